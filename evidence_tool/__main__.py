@@ -1,0 +1,3 @@
+from evidence_tool.cli.main import main
+
+main(prog_name="evidence_tool")

@@ -1,0 +1,1 @@
+"""dbt's files as typed values. No other package knows their formats."""

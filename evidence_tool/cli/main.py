@@ -1,0 +1,58 @@
+"""The entry point: loads only the command that was asked for, and turns errors into exit 2."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.version import __version__
+
+# Each command, and the module of this package that defines it.
+COMMANDS = {
+    "lineage": "lineage",
+}
+
+
+class _Unusable(click.ClickException):
+    exit_code = 2
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"evidence_tool.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                return super().invoke(ctx)
+            except EvidenceError as error:
+                raise _Unusable(str(error)) from error
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="evidence_tool")
+def main() -> None:
+    """A release gate for dbt data: may this asset, at this partition, be consumed?
+
+    Exit status: 0 done or yes, 1 the answer is no, 2 unusable input or usage.
+
+    \b
+    Example:
+      evidence_tool build --partition 2026-04-17
+      evidence_tool gate fct_orders --partition 2026-04-17
+    """

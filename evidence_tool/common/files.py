@@ -1,0 +1,40 @@
+"""Reading and writing whole files, with errors that say what to do."""
+
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.limits import MIB
+
+
+def check_size(path: Path, limit: int) -> None:
+    if path.stat().st_size > limit:
+        raise EvidenceError(f"{path} is over the limit of {limit // MIB} MiB. Is it the right file?")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """The file's content, unless it is over `limit` bytes."""
+    try:
+        check_size(path, limit)
+        return path.read_bytes()
+    except OSError as error:
+        raise EvidenceError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file in one step, so that a full disk leaves the old one whole."""
+    draft = path.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        if path.exists() and not path.is_file():  # a pipe or /dev/stdout must not be replaced
+            path.write_bytes(text.encode())
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise EvidenceError(
+            f"{path} cannot be written: {error.strerror}. Free some space or choose another path."
+        ) from error

@@ -1,0 +1,13 @@
+"""Limits on input, set well above real use. docs/limits.md lists them."""
+
+MIB = 1 << 20
+
+ARTIFACT_BYTES = 2048 * MIB
+MODEL_BYTES = 128 * MIB
+CONFIG_BYTES = 4 * MIB
+RECORD_BYTES = 64 * MIB
+NESTING = 100
+ALIAS_VALUES = 1_000_000
+EXPRESSION_CHARS = 100_000
+PARTITIONS_IN_RANGE = 10_000
+PARTITION_KEY_CHARS = 500

@@ -1,0 +1,25 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.postgres"]
+
+os.environ.update(
+    DO_NOT_TRACK="1",
+    DBT_SEND_ANONYMOUS_USAGE_STATS="false",
+    DAGSTER_DISABLE_TELEMETRY="1",
+    SCARF_ANALYTICS="false",
+)
+# The developer's or the CI host's own settings must not steer the tool under test.
+for name in list(os.environ):
+    if name.startswith(("EVIDENCE_", "GITHUB_")) or name in (
+        "TRACEPARENT",
+        "DBT_TARGET_PATH",
+        "DBT_PROJECT_DIR",
+    ):
+        del os.environ[name]
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
