@@ -1,0 +1,1 @@
+"""Output for people: terminal, Markdown, JUnit and HTML."""
