@@ -1,0 +1,36 @@
+{# Types by column name. A query also describes what the catalog does not: a `where` subquery, a file. #}
+{% macro default__column_types(relation) %}
+    {% set types = {} %}
+    {% for column in adapter.get_column_schema_from_query('select * from ' ~ relation ~ ' where 1 = 0 limit 0') %}
+        {% do types.update({column.name: column.dtype}) %}
+        {# Some adapters list a struct only by its fields. #}
+        {% do types.setdefault(column.name.split('.')[0], 'struct') %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
+
+{# date, timestamp, string, number or other, from any adapter's name for a type; none for no type. #}
+{% macro _type_family(type) %}
+    {% for family, pattern in {
+        'other': '.*\\]$|array|interval',
+        'date': 'date$',
+        'timestamp': 'timestamp|datetime',
+        'string': '(n?var|bp|n)?char|text|string|unicode',
+        'number': '(u?(tiny|small|big|huge)?|long)int|long$|numeric|bignumeric|decimal|number|fixed',
+    }.items() if modules.re.match(pattern, type) %}
+        {{ return(family) }}
+    {% endfor %}
+    {{ return('other' if type else none) }}
+{% endmacro %}
+
+
+{% macro _as_text(column) %}
+    {{ return(column.sql if column.family == 'string' else 'cast(' ~ column.sql ~ ' as ' ~ dbt.type_string() ~ ')') }}
+{% endmacro %}
+
+
+{# A sum can have a type so wide that its product with a decimal is a float. #}
+{% macro _as_bigint(sql) %}
+    {{ return('cast(' ~ sql ~ ' as ' ~ dbt.type_bigint() ~ ')') }}
+{% endmacro %}

@@ -1,0 +1,101 @@
+{# The model, seed, snapshot or source on which the running test is declared. #}
+{% macro _tested_node() %}
+    {% if model.get('attached_node') %}
+        {{ return(graph.nodes[model.attached_node]) }}
+    {% endif %}
+    {% for id in model.depends_on.nodes if id in graph.sources %}
+        {% set node = graph.sources[id] %}
+        {% if "source('" ~ node.source_name ~ "', '" ~ node.name ~ "')" in model.test_metadata.kwargs.model %}
+            {{ return(node) }}
+        {% endif %}
+    {% endfor %}
+    {{ return({'name': model.name}) }}
+{% endmacro %}
+
+
+{# The node behind a relation that the running node reads or writes; empty if there is none. #}
+{% macro _node_of(relation) %}
+    {% set named = [] %}
+    {% for id in model.get('depends_on', {}).get('nodes', []) + [model.unique_id] %}
+        {% set node = graph.nodes.get(id) or graph.sources.get(id) or {} %}
+        {% set identifier = node.get('alias') or node.get('identifier') %}
+        {% if identifier and relation.identifier in (identifier, '__dbt__cte__' ~ identifier) %}
+            {% do named.append(node) %}
+        {% endif %}
+    {% endfor %}
+    {# A deferred relation is in another schema than its node, so the schema only breaks ties. #}
+    {% set placed = named | selectattr('schema', 'eq', relation.schema) | list %}
+    {% set exact = placed | selectattr('database', 'eq', relation.database) | list %}
+    {{ return((exact or placed or named or [{}])[0]) }}
+{% endmacro %}
+
+
+{# What is known of a relation. `types` is none where the warehouse cannot be asked. #}
+{% macro _table(relation, node) %}
+    {% set settings = node.get('config') or {} %}
+    {% set meta = {} %}
+    {% for layer in (node.get('source_meta'), node.get('meta'), settings.get('meta')) %}
+        {% do meta.update(layer or {}) %}
+    {% endfor %}
+
+    {% if settings.get('materialized') == 'ephemeral' or relation.is_cte %}
+        {% set exists = false %}
+    {% elif run_evidence._is_real_run() %}
+        {% set exists = true %}
+    {% else %}
+        {# `dbt compile` and `dbt docs generate` must work before anything is built. #}
+        {% set exists = flags.INTROSPECT is not false and node.get('alias')
+            and adapter.get_relation(node.database, node.schema, node.alias) is not none %}
+    {% endif %}
+
+    {{ return({
+        'relation': relation,
+        'name': node.get('name') or relation.identifier,
+        'partitioned': meta.get('partitioned') is not false,
+        'partition_column': meta.get('partition_column') or settings.get('event_time'),
+        'declared': node.get('columns') or {},
+        'types': adapter.dispatch('column_types', 'run_evidence')(relation) if exists else none,
+    }) }}
+{% endmacro %}
+
+
+{% macro _is_real_run() %}
+    {{ return(flags.WHICH in ('build', 'test', 'retry', 'run', 'snapshot')) }}
+{% endmacro %}
+
+
+{# A column of the table: its name, its SQL, its type, and the family of that type. #}
+{% macro _column(table, written, argument) %}
+    {% set in_quotes = modules.re.fullmatch('(["`])(.+)\\1', written | string) %}
+    {% set name = in_quotes.group(2) if in_quotes else written | string %}
+    {% set actual = run_evidence._match_name(name, table.types or {}) %}
+    {% set declared = table.declared.get(run_evidence._match_name(name, table.declared), {}) %}
+
+    {# A declared type vouches for a pseudo-column, which `select *` does not show. #}
+    {% if table.types and actual is none and not declared.get('data_type') and run_evidence._is_real_run() %}
+        {% do run_evidence._refuse(
+            '`' ~ argument ~ '` names the column ' ~ tojson(name) ~ ', which ' ~ table.name
+            ~ ' does not have. Use one of: ' ~ table.types | join(', ') ~ '.'
+        ) %}
+    {% endif %}
+
+    {% set bare = actual is none and not in_quotes and not declared.get('quote')
+        and modules.re.fullmatch('(?a)[A-Za-z_]\\w*', name) %}
+    {% set type = (table.types[actual] if actual else declared.get('data_type') or '') | lower %}
+    {{ return({
+        'name': name,
+        'sql': name if bare else run_evidence._quoted(actual or name),
+        'type': type,
+        'family': run_evidence._type_family(type),
+    }) }}
+{% endmacro %}
+
+
+{# The name as spelt, else the only one that differs from it in case. #}
+{% macro _match_name(name, names) %}
+    {% set alike = [] %}
+    {% for other in names if other | lower == name | lower %}
+        {% do alike.append(other) %}
+    {% endfor %}
+    {{ return(name if name in alike else alike[0] if alike | length == 1 else none) }}
+{% endmacro %}

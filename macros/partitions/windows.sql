@@ -1,0 +1,90 @@
+{# The run's partitions: the var, else dbt's event-time flags, else none. #}
+{% macro _run_window(node={}) %}
+    {% set key = var('partition_key', none) %}
+    {% if key is not none %}
+        {{ return(none if key | string | trim == 'unpartitioned' else run_evidence._read_key(key, 'partition_key')) }}
+    {% endif %}
+
+    {% set zone = run_evidence._zone() %}
+    {% set edges = [] %}
+    {% for flag in ('event_time_start', 'event_time_end') if invocation_args_dict.get(flag) %}
+        {% set utc = modules.datetime.datetime.fromisoformat((invocation_args_dict[flag] | string)[:19]) %}
+        {% do edges.append(modules.pytz.utc.localize(utc).astimezone(zone).replace(tzinfo=none)) %}
+    {% endfor %}
+    {% if edges | length < 2 %}
+        {{ return(none) }}
+    {% endif %}
+
+    {# A microbatch model is built in whole UTC batches, so it is checked in them too. #}
+    {% set batch_size = node.get('config', {}).get('batch_size') if zone.zone == 'UTC' else none %}
+    {% set whole_days = edges[0].time() == edges[1].time() == modules.datetime.time() %}
+    {% set grain = batch_size or ('day' if whole_days else 'hour') %}
+    {% set start = (edges[0].timetuple() | list)[:['year', 'month', 'day', 'hour'].index(grain) + 1] %}
+    {{ return(run_evidence._time_window(grain, modules.datetime.datetime(*(start + [1, 1][start | length - 1:])), edges[1])) }}
+{% endmacro %}
+
+
+{# The periods from `start` up to `end`, on the wall clock of the partition time zone. #}
+{% macro _time_window(grain, start, end) %}
+    {% set limit = 10000 %}
+    {% set length = {'year': 4, 'month': 7, 'day': 10, 'hour': 13}[grain] %}
+    {% set bounds, keys = [start], [] %}
+    {% for _ in range(limit) %}
+        {% do keys.append(bounds[-1].isoformat()[:length]) %}
+        {% do bounds.append(run_evidence._shift(bounds[-1], grain, 1)) %}
+        {% if bounds[-1] >= end %}
+            {% set key = keys[0] if keys | length == 1 else keys[0] ~ '..' ~ keys[-1] %}
+            {{ return({'key': key, 'partitions': keys, 'grain': grain, 'bounds': bounds}) }}
+        {% endif %}
+    {% endfor %}
+    {% do run_evidence._refuse(
+        'the range from ' ~ keys[0] ~ ' is over the limit of ' ~ limit ~ ' partitions. '
+        ~ 'Shorten `partition_key`, `lookback` or `except_dates`.'
+    ) %}
+{% endmacro %}
+
+
+{% macro _shift(start, grain, steps) %}
+    {% if grain in ('day', 'hour') %}
+        {{ return(start + modules.datetime.timedelta(hours=steps * (24 if grain == 'day' else 1))) }}
+    {% endif %}
+    {% set months = start.year * 12 + start.month - 1 + steps * (12 if grain == 'year' else 1) %}
+    {{ return(start.replace(year=months // 12, month=months % 12 + 1)) }}
+{% endmacro %}
+
+
+{% macro _zone() %}
+    {% set name = var('partition_timezone', none) or 'UTC' %}
+    {% if name is not string or name not in modules.pytz.all_timezones_set %}
+        {% do run_evidence._refuse(
+            '`partition_timezone` ' ~ tojson(name | string) ~ ' is no time zone. Use an IANA name, such as Europe/Paris.'
+        ) %}
+    {% endif %}
+    {{ return(modules.pytz.timezone(name)) }}
+{% endmacro %}
+
+
+{# The UTC instant at which the wall clock first reaches each bound. #}
+{% macro _utc_bounds(window) %}
+    {% set zone = run_evidence._zone() %}
+    {% set instants = [] %}
+    {% for bound in window.bounds %}
+        {# The two differ only where the clock repeats this time, or skips it. #}
+        {% set early, late = [zone.localize(bound, is_dst=true), zone.localize(bound, is_dst=false)] | sort %}
+        {% set instant = early if zone.normalize(early).replace(tzinfo=none) == bound else late %}
+        {% do instants.append(instant.astimezone(modules.pytz.utc).replace(tzinfo=none)) %}
+    {% endfor %}
+    {{ return(instants) }}
+{% endmacro %}
+
+
+{# The slots that cannot have rows: the hour that is skipped when summer time starts. #}
+{% macro _skipped_by_clock(window) %}
+    {% set slots = [] %}
+    {% for instant in (run_evidence._utc_bounds(window) if window.grain else []) %}
+        {% if not loop.last and instant == loop.nextitem %}
+            {% do slots.append(loop.index0) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(slots) }}
+{% endmacro %}
