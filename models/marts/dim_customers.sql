@@ -1,0 +1,8 @@
+{{ config(materialized='table') }}
+
+select
+    customer_id,
+    customer_name,
+    segment,
+    signed_up_on
+from {{ ref('stg_customers') }}
