@@ -1,0 +1,1 @@
+"""Where metrics come from: readers make one semantic model, and one projection makes the graph."""

@@ -1,0 +1,61 @@
+"""Follows fields, through the fields they build on, to physical columns."""
+
+from typing import NamedTuple
+
+from evidence_tool.lineage.model import Problem, SemanticModel, Use
+
+
+class Origin(NamedTuple):
+    """What lies behind a field or a source's column."""
+
+    uses: frozenset[Use]  # the columns of datasets' sources
+    columns: tuple[str, ...]  # physical, as `table.column`
+    problems: tuple[tuple[str, Problem], ...]  # each with its dataset
+
+
+class Tracer:
+    def __init__(self, model: SemanticModel) -> None:
+        self._datasets = model.datasets
+        self._origins: dict[tuple[str, str, bool], Origin] = {}
+
+    def origin(self, use: Use) -> Origin:
+        wanted = use[:3]
+        stack, opened = [wanted], set()  # not recursion: fields can build on each other without bound
+        while wanted not in self._origins:
+            key = dataset, name, is_field = stack[-1]
+            item = self._datasets[dataset].fields[name] if is_field else None
+            if key in self._origins:
+                stack.pop()
+            elif item is None:
+                self._origins[key] = self._column(dataset, name)
+            elif key not in opened:
+                opened.add(key)
+                stack += [part[:3] for part in item.uses if part[:3] not in opened]
+            else:
+                self._origins[key] = self._combined(dataset, item.uses, item.problems)
+        return self._origins[wanted]
+
+    def _column(self, dataset: str, name: str) -> Origin:
+        source = self._datasets[dataset].source
+        columns = source.outputs.behind(name)
+        problems = []
+        if columns is None and source.problem is None:
+            message = "a column that a field or metric reads cannot be traced through its query"
+            problems.append((dataset, Problem(message, hides_reads=False)))
+        return Origin(frozenset([Use(dataset, name, False)]), tuple(sorted(columns or ())), tuple(problems))
+
+    def _combined(self, dataset: str, parts: tuple[Use, ...], own: tuple[Problem, ...]) -> Origin:
+        # A part that is still open closes a circle of fields, so its name must mean the column.
+        origins = [self._origins.get(part[:3]) or self._column(part.dataset, part.name) for part in parts]
+        if len(parts) == 1 and not parts[0].tested and not own:
+            return origins[0]
+        uses = frozenset(
+            use._replace(tested=True) if part.tested else use
+            for part, origin in zip(parts, origins, strict=True)
+            for use in origin.uses
+        )
+        problems = [(dataset, problem) for problem in own] + [
+            each for origin in origins for each in origin.problems
+        ]
+        columns = sorted({column for origin in origins for column in origin.columns})
+        return Origin(uses, tuple(columns), tuple(dict.fromkeys(problems)))

@@ -1,0 +1,128 @@
+"""The Python interface to lineage."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from evidence_tool.artifacts.project import find_project_dir, find_target_dir
+from evidence_tool.common import limits
+from evidence_tool.common.errors import EvidenceError, ModelError
+from evidence_tool.common.yaml_files import parse_yaml, read_yaml
+from evidence_tool.lineage.facts import Facts
+from evidence_tool.lineage.graph import project
+from evidence_tool.lineage.model import SemanticModel
+from evidence_tool.lineage.ontology.document import read_ontology
+from evidence_tool.lineage.ontology.lower import lower
+from evidence_tool.lineage.readers.dbt import read_dbt
+from evidence_tool.lineage.readers.documents import faults_in
+from evidence_tool.lineage.readers.ossie import read_document, read_model
+from evidence_tool.lineage.sql.parse import parsing
+
+AnyPath = str | PathLike[str]
+_MOST_WARNINGS = 50
+
+
+class Engine:
+    """A semantic model, read once, and its lineage graph.
+
+    The model is an Apache Ossie file (`model_path`, with `model_name` if it holds several), or a dbt
+    project's artifacts (`target_dir`), or the one inside an ontology (`ontology_path` or `ontology_text`,
+    with `mapping` if it has several). With none of these, it is the dbt project of the working directory.
+
+    A model that cannot be used raises `ModelError`. What is not understood gives a `RuntimeWarning` and
+    a marked node; `warnings` lists all of them.
+    """
+
+    def __init__(
+        self,
+        model_path: AnyPath | None = None,
+        *,
+        target_dir: AnyPath | None = None,
+        ontology_path: AnyPath | None = None,
+        ontology_text: str | None = None,
+        mapping: str | None = None,
+        model_name: str | None = None,
+    ) -> None:
+        has_ontology = ontology_path is not None or ontology_text is not None
+        for is_wrong, message in (
+            (model_path and target_dir, "Give --model or --target-dir, not both."),
+            (ontology_path and ontology_text is not None, "Give ontology_path or ontology_text, not both."),
+            (mapping and not has_ontology, "--mapping chooses within an ontology. Give --ontology too."),
+            (model_name and not model_path, "--model-name chooses within an Ossie file. Give --model too."),
+        ):
+            if is_wrong:
+                raise ModelError(message, "usage")
+
+        with parsing():
+            model = None
+            if model_path:
+                source, model = str(model_path), _read_ossie(Path(model_path), model_name)
+            elif target_dir or not has_ontology:
+                source = str(target_dir or find_target_dir(find_project_dir()))
+                model = _read_dbt(Path(source))
+            if model is None or has_ontology:
+                name = str(ontology_path or "the ontology text")
+                source = source if model else name
+                model = _add_ontology(
+                    model, _load(ontology_path, ontology_text, name, "ontology"), name, mapping
+                )
+        with faults_in(source):
+            self._facts = Facts(model)
+
+        self.warnings: list[str] = self._facts.warnings()
+        if not model.metrics and not has_ontology:
+            where = "under `metrics`" if model_path else "in the dbt project's YAML and run `dbt parse`"
+            self.warnings.insert(
+                0, f"{source} has no metrics, so there is little to trace. Declare some {where}."
+            )
+        more = len(self.warnings) - _MOST_WARNINGS
+        for message in self.warnings[:_MOST_WARNINGS] + [f"{more:,} more are on the graph's nodes."] * (
+            more > 0
+        ):
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def lineage(self, redact_sql: bool = False) -> dict[str, Any]:
+        """The graph, as a new dict each time. `redact_sql` hides SQL and extension payloads."""
+        graph: dict[str, Any] = msgspec.to_builtins(self.shared_lineage(redact_sql))
+        return graph
+
+    def shared_lineage(self, redact_sql: bool = False) -> dict[str, Any]:
+        """The same graph, to read and never to change: equal lists are one object, to save memory."""
+        return project(self._facts, redact_sql)
+
+
+def _load(path: AnyPath | None, text: str | None, name: str, code: str) -> Any:
+    try:
+        return read_yaml(Path(path), limits.MODEL_BYTES) if path else parse_yaml(text or "", name)
+    except EvidenceError as error:
+        raise ModelError(str(error), code) from error
+
+
+def _read_ossie(path: Path, model_name: str | None) -> SemanticModel:
+    document = _load(path, None, str(path), "unreadable")
+    with faults_in(str(path)):
+        return read_document(document, model_name)
+
+
+def _read_dbt(target_dir: Path) -> SemanticModel:
+    try:
+        return read_dbt(target_dir)
+    except ModelError:
+        raise
+    except EvidenceError as error:
+        raise ModelError(str(error), "unreadable") from error
+
+
+def _add_ontology(
+    model: SemanticModel | None, document: Any, name: str, mapping: str | None
+) -> SemanticModel:
+    with faults_in(name, "ontology"):
+        ontology = read_ontology(document, mapping)
+        if model is None:
+            embedded = ontology.mapping.entry("semantic_model") if ontology.mapping else None
+            model = read_model(embedded) if embedded and embedded.values else SemanticModel(ontology.name)
+        lower(ontology, model)
+    return model

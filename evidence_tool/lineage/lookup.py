@@ -1,0 +1,51 @@
+"""The nodes of a graph, by the names that people type."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from evidence_tool.common.errors import EvidenceError
+
+Node = dict[str, Any]
+METRIC_KINDS = ("atomic_metric", "derived_metric")
+
+
+class NodeIndex:
+    def __init__(self, graph: dict[str, Any]) -> None:
+        nodes = graph["nodes"] + graph.get("ontology", {}).get("nodes", [])
+        self.nodes: dict[str, Node] = {node["id"]: node for node in nodes}
+        self._named: dict[str, list[Node]] = defaultdict(list)
+        for node in nodes:
+            for name in endings(node["name"]) if node["kind"] == "table" else [node["name"].casefold()]:
+                self._named[name].append(node)
+
+    def named(self, name: str, kinds: Collection[str] = ()) -> list[Node]:
+        """The nodes with this id, else this name, else this name in another case or a table's last parts."""
+        found = [self.nodes[name]] if name in self.nodes else self._named.get(name.casefold(), [])
+        found = [node for node in found if not kinds or node["kind"] in kinds]
+        return [node for node in found if node["name"] == name] or found
+
+    def one(self, name: str, kinds: Collection[str] = ()) -> Node:
+        found = self.named(name, kinds)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise ambiguous(name, (node["id"] for node in found))
+        names = {node["name"] for node in self.nodes.values() if not kinds or node["kind"] in kinds}
+        close = " or ".join(f"`{near}`" for near in difflib.get_close_matches(name, sorted(names)))
+        remedy = f"Did you mean {close}?" if close else "`evidence_tool lineage view` shows what it has."
+        what = "No metric" if kinds == METRIC_KINDS else "Nothing"
+        raise EvidenceError(f"{what} in the model is named `{name}`. {remedy}")
+
+
+def endings(name: str) -> list[str]:
+    """`shop.main.orders`, `main.orders` and `orders`, without case."""
+    parts = name.casefold().split(".")
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def ambiguous(name: str, choices: Iterable[str]) -> EvidenceError:
+    listed = sorted(choices)
+    more = f" and {len(listed) - 8:,} more" if len(listed) > 8 else ""
+    return EvidenceError(f"`{name}` names several things: {', '.join(listed[:8])}{more}. Give one of those.")

@@ -1,0 +1,1 @@
+"""An Apache Ossie ontology, lowered onto a semantic model."""

@@ -1,0 +1,1 @@
+"""A reader per semantic format. Each gives a `SemanticModel`."""

@@ -1,0 +1,252 @@
+"""dbt's metric types as reads of datasets and of other metrics."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evidence_tool.artifacts.semantic_types import (
+    Aggregation,
+    Duration,
+    Operand,
+    SemanticLayer,
+    SemanticMetric,
+)
+from evidence_tool.lineage.model import (
+    Metric,
+    Problem,
+    Read,
+    ReadKind,
+    SemanticModel,
+    Use,
+    unknown_reference,
+    upstream_first,
+)
+from evidence_tool.lineage.readers.dbt_filters import METRIC_TIME, EntityPaths, Reference, parse_filter
+from evidence_tool.lineage.sql.expressions import STAR, Formula, analyse
+from evidence_tool.lineage.sql.parse import Sql
+from evidence_tool.lineage.sql.shapes import MEMBER, WINDOW, Form
+from evidence_tool.lineage.windows import GRAINS, Window, WindowKind, sized
+
+Windows = tuple[Window, ...]
+
+_CALLS = {
+    "average": "AVG({})",
+    "count_distinct": "COUNT(DISTINCT {})",
+    "sum_boolean": "SUM(CAST({} AS INTEGER))",
+}
+_OPERAND_COUNTS = {"simple": 1, "cumulative": 1, "ratio": 2, "conversion": 2}
+
+
+def source_columns(formula: Formula, dataset: str, relation: tuple[str, ...]) -> Iterator[Use]:
+    """In dbt, an `expr` names the model's columns, never other dimensions."""
+    for name in formula.names:
+        is_qualified = len(name.parts) > 1 and name.parts[-2] in (dataset, *relation[-1:])
+        if (column := name.parts[-1 if is_qualified else 0]) != STAR:
+            yield Use(dataset, column, False, name.tested)
+
+
+def add_metrics(model: SemanticModel, layer: SemanticLayer, dialect: str) -> None:
+    for source in layer.metrics:
+        model.metrics.add(source.name, Metric(source.name, None, source.label, source.description))
+    inputs = {
+        source.name: [each.name for each in source.operands if each.is_metric] for source in layer.metrics
+    }
+    for name, members in inputs.items():
+        if unknown := next((member for member in members if member not in inputs), None):
+            raise unknown_reference(f"metric `{name}`", "metric", unknown)
+    sources = {source.name: source for source in layer.metrics}
+    builder = _Builder(model, EntityPaths(layer.tables), dialect)
+    for name in upstream_first(inputs):
+        builder.define(model.metrics[name], sources[name])
+
+
+class _Builder:
+    def __init__(self, model: SemanticModel, paths: EntityPaths, dialect: str) -> None:
+        self._model, self._paths, self._dialect = model, paths, dialect
+        self._homes: dict[str, list[str]] = {}  # the datasets whose rows each metric aggregates
+
+    def define(self, metric: Metric, source: SemanticMetric) -> None:
+        self._homes[metric.name] = []
+        if not source.operands or len(source.operands) != _OPERAND_COUNTS.get(
+            source.type, len(source.operands) if source.type == "derived" else 0
+        ):
+            metric.problems.append(Problem("its type, or what it is made from, is not known"))
+        terms = []
+        for position, operand in enumerate(source.operands):
+            windows = _own_window(metric, source, position) + _offsets(metric, operand)
+            if operand.is_metric:
+                metric.reads.append(Read(_edge_kind(source, position, operand), operand.name, windows))
+                homes, term = self._homes[operand.name], operand.name
+            else:
+                homes, term = self._aggregate(metric, operand, windows)
+            terms.append(term)
+            self._homes[metric.name] = sorted({*self._homes[metric.name], *homes})
+            for template in source.filters + operand.filters:
+                self._filter(metric, template, homes, windows, operand.name if operand.is_metric else None)
+        metric.filters = list(
+            dict.fromkeys(source.filters + sum((each.filters for each in source.operands), ()))
+        )
+        metric.is_filtered |= bool(metric.filters)
+        metric.window, metric.derive, metric.parameters = (
+            _window(source),
+            _derive(source),
+            _parameters(source),
+        )
+        self._describe(metric, source, terms)
+
+    def _describe(self, metric: Metric, source: SemanticMetric, terms: list[str]) -> None:
+        text = source.sql or " / ".join(reversed(terms) if source.type == "conversion" else terms)
+        if source.calculation == "conversions":
+            text = terms[-1] if terms else ""
+        metric.expression = Sql(text, self._dialect) if text else None
+        if source.type == "derived":
+            formula = analyse(Sql(text, self._dialect), f"metric `{metric.name}`")
+            metric.form = formula.form if formula else metric.form
+            if formula is None or formula.has_subquery:
+                metric.problems.append(
+                    Problem("its expression is not arithmetic that can be parsed", bool(formula))
+                )
+        elif source.type == "ratio" or (source.type == "conversion" and source.calculation != "conversions"):
+            metric.form = Form("ratio")
+        elif source.type in ("cumulative", "conversion"):
+            metric.form = WINDOW
+        elif any(operand.is_metric for operand in source.operands):
+            metric.form = MEMBER
+
+    def _aggregate(self, metric: Metric, operand: Operand, windows: Windows) -> tuple[list[str], str]:
+        aggregation = operand.aggregation
+        if aggregation is None:
+            raise unknown_reference(f"metric `{metric.name}`", "measure", operand.name)
+        if not (dataset := self._model.datasets.get(aggregation.table)):
+            raise unknown_reference(f"metric `{metric.name}`", "semantic model", aggregation.table)
+        metric.reads.append(Read("aggregates", dataset.name, windows))
+        metric.aggregates.append((dataset.name,))
+        if aggregation.time_dimension and not metric.time_dimension:
+            metric.time_dimension = f"{dataset.name}.{aggregation.time_dimension}"
+        text = _call(aggregation)
+        formula = analyse(Sql(text, self._dialect), f"metric `{metric.name}`")
+        if formula is None or formula.has_subquery:
+            metric.problems.append(Problem(f"the SQL of measure `{operand.name}` cannot be followed"))
+        if formula:
+            metric.uses += source_columns(formula, dataset.name, next(iter(dataset.source.tables), ()))
+            metric.form = formula.form
+            metric.is_filtered |= formula.is_filtered
+            if aggregation.is_semi_additive and formula.form.additivity == "additive":
+                metric.form = formula.form._replace(additivity="semi_additive")
+        return [dataset.name], text
+
+    def _filter(
+        self, metric: Metric, template: str, homes: list[str], windows: Windows, member: str | None
+    ) -> None:
+        parsed = parse_filter(template, f"metric `{metric.name}`")
+        formula = (
+            analyse(Sql(parsed.sql, self._dialect), f"metric `{metric.name}`")
+            if parsed.is_understood
+            else None
+        )
+        if formula is None or formula.has_subquery:
+            metric.problems.append(Problem("one of its filters cannot be followed"))
+        elif len(homes) == 1:  # SQL outside the Jinja can only mean the model's own columns
+            metric.uses += (use._replace(tested=True) for use in source_columns(formula, homes[0], ()))
+        for reference in parsed.references:
+            if reference.function == "Metric":
+                self._metric_in_filter(metric, reference, windows)
+            elif reference.path[0].lower() == METRIC_TIME:
+                continue
+            elif found := self._paths.locate(reference.path, homes):
+                metric.reads += [Read("aggregates", name, windows, True, member) for name in found.holders]
+                metric.reads += [Read("join", name, windows, True, member) for name in found.through]
+                metric.uses += [
+                    Use(name, self._paths.spelling(name, found.element), True, True) for name in found.holders
+                ]
+            else:
+                name = "__".join(reference.path)
+                metric.problems.append(Problem(f"its filter names `{name}`, which no semantic model holds"))
+
+    def _metric_in_filter(self, metric: Metric, reference: Reference, windows: Windows) -> None:
+        if not (other := self._model.metrics.find(reference.path[0])):
+            metric.problems.append(
+                Problem(f"its filter names the metric `{reference.path[0]}`, which is not declared")
+            )
+            return
+        # Grouped by an entity alone, it is that entity's value over all time.
+        by_time = any(name.startswith(METRIC_TIME) for name in reference.group_by)
+        metric.reads.append(Read("derive_base", other.name, windows if by_time else (Window("all"),), True))
+
+
+def _call(aggregation: Aggregation) -> str:
+    sql = aggregation.sql.strip()
+    sql += "\n" if "--" in sql else ""  # a last comment must not swallow the bracket
+    if aggregation.function == "percentile":
+        return f"PERCENTILE_CONT({aggregation.percentile or 0}) WITHIN GROUP (ORDER BY {sql})"
+    template = _CALLS.get(aggregation.function)
+    return template.format(sql) if template else f"{aggregation.function.upper()}({sql})"
+
+
+def _edge_kind(source: SemanticMetric, position: int, operand: Operand) -> ReadKind:
+    if source.type == "conversion" and position:
+        return "window_second"
+    if source.type in ("cumulative", "conversion") or operand.offset or operand.offset_to_grain:
+        return "window_base"
+    return "compose_member"
+
+
+def _own_window(metric: Metric, source: SemanticMetric, position: int) -> Windows:
+    if source.type == "conversion" and position:  # conversions come after the event that they count for
+        return _sized(metric, "leading", source.window) if source.window else (Window("later"),)
+    if source.type != "cumulative":
+        return ()
+    if source.window:
+        return _sized(metric, "trailing", source.window)
+    grain = (source.grain_to_date or "").lower()
+    return (Window("earlier", reset=grain if grain in GRAINS else None),)
+
+
+def _offsets(metric: Metric, operand: Operand) -> Windows:
+    if operand.offset:
+        return _sized(metric, "offset", operand.offset)
+    return (
+        _sized(metric, "period_start", Duration(1, operand.offset_to_grain))
+        if operand.offset_to_grain
+        else ()
+    )
+
+
+def _sized(metric: Metric, kind: WindowKind, duration: Duration) -> Windows:
+    if window := sized(kind, duration.length, duration.unit):
+        return (window,)
+    metric.problems.append(
+        Problem(f"its window is in units of `{duration.unit}`, which partitions do not measure")
+    )
+    return ()
+
+
+def _declared(**settings: Any) -> dict[str, Any]:
+    given = {key: value for key, value in settings.items() if value is not None}
+    return {key: str(value) if isinstance(value, Duration) else value for key, value in given.items()}
+
+
+def _window(source: SemanticMetric) -> dict[str, Any] | None:
+    if source.type not in ("cumulative", "conversion"):
+        return None
+    return _declared(
+        type=source.type,
+        window=source.window,
+        grain_to_date=source.grain_to_date,
+        entity=source.entity,
+        calculation=source.calculation,
+    )
+
+
+def _derive(source: SemanticMetric) -> dict[str, Any] | None:
+    if source.type not in ("ratio", "derived"):
+        return None
+    inputs = [
+        _declared(name=each.name, alias=each.alias, offset=each.offset, offset_to_grain=each.offset_to_grain)
+        for each in source.operands
+    ]
+    return {"type": source.type, "inputs": inputs}
+
+
+def _parameters(source: SemanticMetric) -> dict[str, Any] | None:
+    fills = (operand.fill_nulls_with for operand in source.operands if operand.fill_nulls_with is not None)
+    return _declared(fill_nulls_with=next(fills, None)) or None

@@ -1,0 +1,130 @@
+"""Text to a syntax tree, within the limits on length and nesting."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+from sqlglot import Dialect, Dialects, TokenType, exp, tokens
+from sqlglot.errors import TokenError
+
+from evidence_tool.common import limits
+from evidence_tool.common.errors import ModelError
+
+ANSI = "ANSI_SQL"
+Tree = Any  # sqlglot's base class for nodes has changed between the versions that we accept
+
+_KNOWN = {dialect.value for dialect in Dialects} - {"", "dax", "prql", "tableau"}
+_OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql", "spark_sql": "spark"}
+# Text that is labelled ANSI is often a warehouse's own SQL.
+_LIKELY = ("duckdb", "snowflake", "bigquery", "databricks")
+_OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
+_CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
+_SUBSCRIPTED = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.ARRAY)
+_LIST_ITEMS = (TokenType.NUMBER, TokenType.STRING, TokenType.R_BRACKET, TokenType.L_BRACKET, TokenType.DASH)
+_FRAMES_PER_LEVEL = 60
+
+
+class Sql(NamedTuple):
+    """An expression as its author wrote it. The dialect need not be one of SQL."""
+
+    text: str
+    dialect: str = ANSI
+
+
+class _Bracketed(Dialect):
+    class Tokenizer(tokens.Tokenizer):
+        IDENTIFIERS = ['"', "`", ("[", "]")]  # noqa: RUF012
+
+
+def is_sql(dialect: str) -> bool:
+    return "sql" in dialect.lower() or dialect.lower() in _KNOWN | {"ansi"}
+
+
+@cache
+def _dialect(name: str) -> Dialect:
+    name = _OTHER_NAMES.get(name.lower(), name.lower())
+    return Dialect.get_or_raise(name if name in _KNOWN else "")
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """Gives sqlglot the stack for our nesting limit, and stops its log, which quotes SQL."""
+    log, depth = logging.getLogger("sqlglot"), sys.getrecursionlimit()
+    was_disabled, log.disabled = log.disabled, True
+    sys.setrecursionlimit(depth + limits.NESTING * _FRAMES_PER_LEVEL)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(depth)
+        log.disabled = was_disabled
+
+
+def check_length(text: str, owner: str) -> None:
+    if len(text) > limits.EXPRESSION_CHARS:
+        raise ModelError(
+            f"{owner} has an expression over the limit of {limits.EXPRESSION_CHARS:,} characters. "
+            "Split it, or move it into a view.",
+            "limit",
+        )
+
+
+def too_deep(owner: str) -> ModelError:
+    return ModelError(f"{owner} nests over the limit of {limits.NESTING} levels. Flatten it.", "limit")
+
+
+def tokenize(text: str, owner: str) -> list[Any]:
+    """The text's tokens in plain SQL; none if a quote or comment is left open."""
+    check_length(text, owner)
+    try:
+        return _dialect(ANSI).tokenize(text)
+    except TokenError:
+        return []
+
+
+def parse(sql: Sql, owner: str, into: Any = None) -> tuple[Tree, Dialect] | None:
+    """The tree of one statement or expression and the dialect that read it, or None if none can."""
+    check_length(sql.text, owner)
+    for dialect in _candidates(sql, owner):
+        try:
+            found = dialect.tokenize(sql.text)
+            _check_nesting(found, owner)
+            parser = dialect.parser()
+            trees = parser.parse_into(into, found, sql.text) if into else parser.parse(found, sql.text)
+        except RecursionError as error:
+            raise too_deep(owner) from error
+        except ModelError:
+            raise
+        except Exception:  # on malformed calls, sqlglot's builders raise more than its own errors
+            continue
+        trees = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
+        if len(trees) == 1 and not isinstance(trees[0], exp.Command):
+            return trees[0], dialect
+    return None
+
+
+def _candidates(sql: Sql, owner: str) -> Iterator[Dialect]:
+    bracketed = "[" in sql.text and _brackets_quote_names(tokenize(sql.text, owner))
+    if bracketed:
+        yield _Bracketed()
+    yield _dialect(sql.dialect)
+    yield from map(_dialect, _LIKELY)
+
+
+def _brackets_quote_names(found: list[Any]) -> bool:
+    """Tells `[Orders].[amount]` from the subscript `tags[1]` and the list `['a']`."""
+    kinds = [None, *(token.token_type for token in found), None]
+    return not found or any(
+        kind == TokenType.L_BRACKET and before not in _SUBSCRIPTED and after not in _LIST_ITEMS
+        for before, kind, after in zip(kinds, kinds[1:], kinds[2:], strict=False)
+    )
+
+
+def _check_nesting(found: list[Any], owner: str) -> None:
+    depth = 0
+    for token in found if len(found) > limits.NESTING else ():
+        depth += (token.token_type in _OPENERS) - (token.token_type in _CLOSERS)
+        if depth > limits.NESTING:
+            raise too_deep(owner)
