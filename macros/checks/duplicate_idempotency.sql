@@ -37,7 +37,7 @@
         keys_sql,
         {
             'row_total': 'sum(copies_here)',
-            'repeated_keys': 'sum(case when copies > 1 then 1 else 0 end)',
+            'repeated_keys': 'count(case when copies > 1 then 1 end)',
             'surplus_rows': 'sum(copies - 1)',
         },
         required=['row_total > 0 or ' ~ check.allowed_empty, 'surplus_rows <= ' ~ given.max_surplus_rows],

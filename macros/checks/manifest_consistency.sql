@@ -51,10 +51,10 @@
     {%- set thresholds = run_evidence._pick(given, ['allow_empty']) %}
 
     {%- if batch_column %}
-        {%- do actual.update(batch_key=run_evidence._as_text(run_evidence._column(check.table, batch_column, 'batch_column'))) %}
-        {%- do declared.update(batch_key=run_evidence._as_text(
-            run_evidence._column(entries, manifest_batch_column or batch_column, 'manifest_batch_column')
-        )) %}
+        {%- set ours = run_evidence._column(check.table, batch_column, 'batch_column') %}
+        {%- set theirs = run_evidence._column(entries, manifest_batch_column or batch_column, 'manifest_batch_column') %}
+        {%- do actual.update(batch_key=run_evidence._as_text(ours)) %}
+        {%- do declared.update(batch_key=run_evidence._as_text(theirs)) %}
         {%- for name, condition in {
             'declared_batches': 'entry_count > 0',
             'actual_batches': 'batch_rows > 0',
@@ -62,7 +62,7 @@
             'undeclared_batches': 'entry_count = 0',
             'miscounted_batches': 'entry_count > 0 and batch_rows > 0 and batch_rows <> entry_rows',
         }.items() %}
-            {%- do aggregates.update({name: 'sum(case when ' ~ condition ~ ' then 1 else 0 end)'}) %}
+            {%- do aggregates.update({name: 'sum(' ~ run_evidence._one_if(condition) ~ ')'}) %}
         {%- endfor %}
         {%- do required.append('absent_batches + undeclared_batches + miscounted_batches = 0') %}
     {%- endif %}
@@ -74,7 +74,9 @@
         ) %}
         {%- do aggregates.update(declared_total='sum(entry_amount)', actual_total='sum(batch_amount)') %}
         {%- do thresholds.update(total_tolerance=given.total_tolerance or 0) %}
-        {%- do required.append('abs(actual_total - declared_total) <= ' ~ run_evidence._literal(thresholds.total_tolerance)) %}
+        {%- do required.append(
+            'abs(actual_total - declared_total) <= ' ~ run_evidence._literal(thresholds.total_tolerance)
+        ) %}
     {%- endif %}
 
     {%- set batches_sql %}

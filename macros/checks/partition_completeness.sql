@@ -26,13 +26,14 @@
     {%- set required = ['row_total > 0 or excused = 1 or ' ~ check.allowed_empty] %}
     {%- for value in values %}
         {%- set alias = 'value_' ~ loop.index ~ '_rows' %}
-        {%- do fields.update({'is_value_' ~ loop.index: 'case when ' ~ run_evidence._equals(column, value) ~ ' then 1 else 0 end'}) %}
+        {%- do fields.update({'is_value_' ~ loop.index: run_evidence._one_if(run_evidence._equals(column, value))}) %}
         {%- do aggregates.update({alias: 'sum(is_value_' ~ loop.index ~ ')'}) %}
         {%- do required.append(alias ~ ' > 0 or excused = 1 or ' ~ check.allowed_empty) %}
     {%- endfor %}
     {%- if check.lookback %}
         {%- do required.append(
-            'min(row_total + excused) over (order by slot rows between ' ~ check.lookback ~ ' preceding and 1 preceding) > 0'
+            'min(row_total + excused) over (order by slot rows between '
+            ~ check.lookback ~ ' preceding and 1 preceding) > 0'
         ) %}
     {%- endif %}
 
@@ -69,7 +70,8 @@
         {% set periods = run_evidence._read_key(date, 'except_dates') %}
         {% if not periods.grain %}
             {% do run_evidence._refuse(
-                '`except_dates` holds ' ~ tojson(date) ~ ', which is no date. Write 2026-12-25 or 2026-12-24..2026-12-26.'
+                '`except_dates` holds ' ~ tojson(date)
+                ~ ', which is no date. Write 2026-12-25 or 2026-12-24..2026-12-26.'
             ) %}
         {% endif %}
         {% do excepted.update(excepted.fromkeys(periods.partitions)) %}

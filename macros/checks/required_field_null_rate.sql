@@ -23,12 +23,12 @@
         {%- set column = run_evidence._column(check.table, name, 'columns') %}
         {%- set alias = 'nulls_' ~ loop.index %}
         {%- set missing = column.sql ~ ' is null' %}
-        {%- if given.blank_is_null and column.family in ('string', none) %}
+        {%- if given.blank_is_null and column.family not in ('date', 'timestamp', 'number') %}
             {%- set missing = missing ~ ' or trim(replace(replace(replace(' ~ run_evidence._as_text(column)
                 ~ ", chr(9), ''), chr(10), ''), chr(13), '')) = ''" %}
         {%- endif %}
         {%- do aliases.update({column.name: alias}) %}
-        {%- do fields.update({'is_null_' ~ loop.index: 'case when ' ~ missing ~ ' then 1 else 0 end'}) %}
+        {%- do fields.update({'is_null_' ~ loop.index: run_evidence._one_if(missing)}) %}
         {%- do aggregates.update({alias: 'sum(is_null_' ~ loop.index ~ ')'}) %}
         {%- for rate, conditions in [(given.max_rate, required), (given.warn_rate, wanted)] if rate is not none %}
             {%- do conditions.append(

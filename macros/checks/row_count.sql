@@ -52,7 +52,7 @@
         {%- do (wanted if name.startswith('warn') else required).append(condition) %}
     {%- endfor %}
 
-    {%- set result = run_evidence._measure(check, scans | join('\n    union all\n    '), aggregates, required, wanted) %}
+    {%- set result = run_evidence._measure(check, scans | join('\nunion all\n'), aggregates, required, wanted) %}
     {%- for row in result.rows %}
         {%- do row.update(measurements={'output_rows': row.row_total}) %}
         {%- if input is not none %}

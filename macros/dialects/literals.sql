@@ -21,8 +21,11 @@
 {% endmacro %}
 
 {% macro bigquery__text_literal(text) %}{{ return(run_evidence._backslash_literal(text)) }}{% endmacro %}
-{% macro redshift__text_literal(text) %}{{ return(run_evidence._backslash_literal(text)) }}{% endmacro %}
 {% macro snowflake__text_literal(text) %}{{ return(run_evidence._backslash_literal(text)) }}{% endmacro %}
+
+{% macro redshift__text_literal(text) %}
+    {{ return(run_evidence.default__text_literal(text | replace('\\', '\\\\'))) }}
+{% endmacro %}
 
 {# Spark substitutes ${variables} even inside a string. #}
 {% macro spark__text_literal(text) %}
@@ -43,6 +46,11 @@
     {{ return("datetime '" ~ instant ~ "'" if type == 'datetime' else "timestamp '" ~ instant ~ "+00:00'") }}
 {% endmacro %}
 
+{% macro snowflake__utc_literal(instant, type) %}
+    {% set zoned = modules.re.search('(?<!n)tz|with (local )?time zone', type) %}
+    {{ return("cast('" ~ instant ~ (" +00:00' as timestamp_tz)" if zoned else "' as timestamp_ntz)")) }}
+{% endmacro %}
+
 {% macro trino__utc_literal(instant, type) %}
     {{ return("timestamp '" ~ instant ~ (" UTC'" if 'with time zone' in type else "'")) }}
 {% endmacro %}
@@ -54,7 +62,7 @@
     {% for row in rows %}
         {% do literals.append([]) %}
         {% for value in row %}
-            {% do literals[-1].append(run_evidence._literal(value)) %}
+            {% do literals[-1].append(value if value is integer else run_evidence._literal(value)) %}
         {% endfor %}
     {% endfor %}
     {{ return(adapter.dispatch('select_rows', 'run_evidence')(names, literals)) }}
@@ -83,6 +91,11 @@
     select {% for value in row %}{{ value }} as {{ names[loop.index0] }}{{ ', ' if not loop.last }}{% endfor %}
     {%- endfor %}
 {%- endmacro %}
+
+
+{% macro _one_if(condition) %}
+    {{ return('case when ' ~ condition ~ ' then 1 else 0 end') }}
+{% endmacro %}
 
 
 {% macro _quoted(name) %}

@@ -1,10 +1,20 @@
 {# Types by column name. A query also describes what the catalog does not: a `where` subquery, a file. #}
 {% macro default__column_types(relation) %}
     {% set types = {} %}
-    {% for column in adapter.get_column_schema_from_query('select * from ' ~ relation ~ ' where 1 = 0 limit 0') %}
+    {% for column in adapter.get_column_schema_from_query(dbt.get_empty_subquery_sql('select * from ' ~ relation)) %}
         {% do types.update({column.name: column.dtype}) %}
         {# Some adapters list a struct only by its fields. #}
         {% do types.setdefault(column.name.split('.')[0], 'struct') %}
+    {% endfor %}
+    {{ return(types) }}
+{% endmacro %}
+
+{# dbt-trino cuts `timestamp(6) with time zone` off at the bracket, so ask Trino for the rest. #}
+{% macro trino__column_types(relation) %}
+    {% set types = run_evidence.default__column_types(relation) %}
+    {% for name, type in types.items() | list if type | lower == 'timestamp' %}
+        {% set sql = 'select typeof(max(' ~ run_evidence._quoted(name) ~ ')) from ' ~ relation ~ ' where 1 = 0' %}
+        {% do types.update({name: run_query(sql)[0][0]}) %}
     {% endfor %}
     {{ return(types) }}
 {% endmacro %}

@@ -3,7 +3,7 @@
   The warehouse looks at the type, so this is right for each of them, but it does not prune.
 #}
 {% macro default__wall_clock_text(column, zone) %}
-    {% if run_evidence._is_real_run() %}
+    {% if run_evidence._is_real_run() and model.resource_type != 'unit_test' %}
         {% do run_evidence._refuse(
             'the type of the partition column ' ~ tojson(column.name) ~ ' cannot be read from an ephemeral model. '
             ~ "Set the column's `data_type` in that model's YAML."

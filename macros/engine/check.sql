@@ -26,7 +26,8 @@
     {% set name = (arguments.partition_column or table.partition_column) if table.partitioned else none %}
     {% set column = run_evidence._column(table, name, 'partition_column') if name else none %}
     {% set run = run_evidence._run_window() %}
-    {% set window = run_evidence._run_window(node) if run and column else none %}
+    {% set batch_size = node.get('config', {}).get('batch_size') %}
+    {% set window = none if not column else run_evidence._run_window(batch_size) if batch_size else run %}
 
     {% if window and lookback %}
         {% if not window.grain %}
@@ -113,13 +114,15 @@ graded as (
         {% for found in run_query(sql ~ '\nselect ' ~ names[1:] | join(', ') ~ ' from graded order by slot') %}
             {% set row = {'partition_key': spine[loop.index0][1]} %}
             {% for value in found %}
-                {% do row.update({names[loop.index]: run_evidence._json_number(value)}) %}
+                {% set number = value if value is integer else run_evidence._json_number(value) %}
+                {% do row.update({names[loop.index]: number}) %}
             {% endfor %}
             {% do rows.append(row) %}
         {% endfor %}
         {% if rows | length != spine | length %}
             {% do run_evidence._refuse(
-                'the adapter returned ' ~ rows | length ~ ' of ' ~ spine | length ~ ' partitions. Check a shorter range.'
+                'the adapter returned ' ~ rows | length ~ ' of ' ~ spine | length
+                ~ ' partitions. Check a shorter range.'
             ) %}
         {% endif %}
     {% endif %}
@@ -133,47 +136,4 @@ graded as (
         {{ return(false) }}
     {% endfor %}
     {{ return(run_evidence._is_real_run()) }}
-{% endmacro %}
-
-
-{# The test's SQL. Each of `result.rows` has been given its `measurements`. #}
-{% macro _report(check, result, thresholds) %}
-    {%- set rows = result.rows[check.lookback:] -%}
-    {%- if rows -%}
-        {#- Under --empty the query has shown only that it runs. -#}
-        {{ run_evidence._marker(check, thresholds, [] if flags.EMPTY else rows) }}
-        {%- set faults = rows | selectattr('fault_level') | sort(attribute='fault_level', reverse=true) -%}
-        {%- do run_evidence._log_faults([] if flags.EMPTY else faults) -%}
-        {%- set literals = [] -%}
-        {#- With none at fault, one row still gives store_failures its column types. -#}
-        {%- for row in faults or rows[:1] -%}
-            {%- set values = [] -%}
-            {%- for name in result.names -%}
-                {%- do values.append(row[name]) -%}
-            {%- endfor -%}
-            {%- do literals.append(values) -%}
-        {%- endfor %}
-with graded as (
-    {{ run_evidence._literal_rows(result.names, literals) }}
-)
-    {%- else -%}
-        {{ result.sql }}
-    {%- endif %}
-
-select {{ result.names | join(', ') }}
-from graded
-where {{ '1 = 0' if flags.EMPTY else 'fault_level > 0' }}
-{#- Failures first, so that a `limit` config cannot leave only the warnings. #}
-order by fault_level desc, partition_key
-{% endmacro %}
-
-
-{# dbt's own message, "Got 2 results", gives only the level. #}
-{% macro _log_faults(faults) %}
-    {% for row in faults[:3] %}
-        {% do log(model.name ~ ' at ' ~ (row.partition_key or 'the whole table') ~ ': ' ~ tojson(row.measurements), info=true) %}
-    {% endfor %}
-    {% if faults[3:] %}
-        {% do log(model.name ~ ': and ' ~ faults[3:] | length ~ ' more at fault', info=true) %}
-    {% endif %}
 {% endmacro %}

@@ -24,8 +24,8 @@
 
     {# These occur only inside JSON strings, where they could end the comment or mislead a SQL lexer. #}
     {% set json = namespace(text=tojson(marker) | replace('\\\\', '\\u005c') | replace('\\"', '\\u0022')) %}
-    {% for character in "*/'`;$%#" %}
-        {% set json.text = json.text | replace(character, '\\u00' ~ character.encode().hex()) %}
+    {% for character, code in {'*': '2a', '/': '2f', "'": '27', '`': '60', ';': '3b', '$': '24', '%': '25'}.items() %}
+        {% set json.text = json.text | replace(character, '\\u00' ~ code) %}
     {% endfor %}
     {{ return('/* run_evidence:v1 ' ~ json.text ~ ' */') }}
 {% endmacro %}

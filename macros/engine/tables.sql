@@ -17,7 +17,8 @@
 {% macro _node_of(relation) %}
     {% set named = [] %}
     {% for id in model.get('depends_on', {}).get('nodes', []) + [model.unique_id] %}
-        {% set node = graph.nodes.get(id) or graph.sources.get(id) or {} %}
+        {# The graph is empty in a unit test. #}
+        {% set node = graph.get('nodes', {}).get(id) or graph.get('sources', {}).get(id) or {} %}
         {% set identifier = node.get('alias') or node.get('identifier') %}
         {% if identifier and relation.identifier in (identifier, '__dbt__cte__' ~ identifier) %}
             {% do named.append(node) %}

@@ -47,7 +47,8 @@
         {% for format in formats[window.grain] %}
             {% do ranges.append(run_evidence._within(column.sql, [first.strftime(format), last.strftime(format)])) %}
         {% endfor %}
-        {{ return({'filter': '(' ~ ranges | join(' or ') ~ ')', 'place': run_evidence._as_text(column), 'bounds': bounds}) }}
+        {% set filter = '(' ~ ranges | join(' or ') ~ ')' %}
+        {{ return({'filter': filter, 'place': run_evidence._as_text(column), 'bounds': bounds}) }}
     {% endif %}
 
     {% set text = column.sql if column.family == 'string'
@@ -56,11 +57,11 @@
     {% set filters = [run_evidence._within(place, bounds)] %}
     {% if column.family == 'string' %}
         {# Whole days on the bare column, with dashes and without, so that the warehouse prunes. #}
-        {% set days = [first.replace(hour=0), run_evidence._shift(last, 'hour', -last.hour % 24)] %}
+        {% set start, end = first.replace(hour=0), run_evidence._shift(last, 'hour', -last.hour % 24) %}
         {% set ranges = [] %}
         {% for dash in ('-', '') %}
             {% do ranges.append(run_evidence._within(
-                column.sql, [run_evidence._shortest_literal(days[0], dash), run_evidence._shortest_literal(days[1], dash)]
+                column.sql, [run_evidence._shortest_literal(start, dash), run_evidence._shortest_literal(end, dash)]
             )) %}
         {% endfor %}
         {% do filters.insert(0, '(' ~ ranges | join(' or ') ~ ')') %}

@@ -1,5 +1,5 @@
 {# The run's partitions: the var, else dbt's event-time flags, else none. #}
-{% macro _run_window(node={}) %}
+{% macro _run_window(batch_size=none) %}
     {% set key = var('partition_key', none) %}
     {% if key is not none %}
         {{ return(none if key | string | trim == 'unpartitioned' else run_evidence._read_key(key, 'partition_key')) }}
@@ -16,21 +16,19 @@
     {% endif %}
 
     {# A microbatch model is built in whole UTC batches, so it is checked in them too. #}
-    {% set batch_size = node.get('config', {}).get('batch_size') if zone.zone == 'UTC' else none %}
     {% set whole_days = edges[0].time() == edges[1].time() == modules.datetime.time() %}
-    {% set grain = batch_size or ('day' if whole_days else 'hour') %}
-    {% set start = (edges[0].timetuple() | list)[:['year', 'month', 'day', 'hour'].index(grain) + 1] %}
-    {{ return(run_evidence._time_window(grain, modules.datetime.datetime(*(start + [1, 1][start | length - 1:])), edges[1])) }}
+    {% set grain = batch_size if batch_size and zone.zone == 'UTC' else 'day' if whole_days else 'hour' %}
+    {% set first = run_evidence._read_period(run_evidence._key_at(edges[0], grain), '--event-time-start') %}
+    {{ return(run_evidence._time_window(grain, first.start, edges[1])) }}
 {% endmacro %}
 
 
 {# The periods from `start` up to `end`, on the wall clock of the partition time zone. #}
 {% macro _time_window(grain, start, end) %}
     {% set limit = 10000 %}
-    {% set length = {'year': 4, 'month': 7, 'day': 10, 'hour': 13}[grain] %}
     {% set bounds, keys = [start], [] %}
     {% for _ in range(limit) %}
-        {% do keys.append(bounds[-1].isoformat()[:length]) %}
+        {% do keys.append(run_evidence._key_at(bounds[-1], grain)) %}
         {% do bounds.append(run_evidence._shift(bounds[-1], grain, 1)) %}
         {% if bounds[-1] >= end %}
             {% set key = keys[0] if keys | length == 1 else keys[0] ~ '..' ~ keys[-1] %}
@@ -41,6 +39,11 @@
         'the range from ' ~ keys[0] ~ ' is over the limit of ' ~ limit ~ ' partitions. '
         ~ 'Shorten `partition_key`, `lookback` or `except_dates`.'
     ) %}
+{% endmacro %}
+
+
+{% macro _key_at(moment, grain) %}
+    {{ return(moment.isoformat()[:{'year': 4, 'month': 7, 'day': 10, 'hour': 13}[grain]]) }}
 {% endmacro %}
 
 
@@ -57,7 +60,8 @@
     {% set name = var('partition_timezone', none) or 'UTC' %}
     {% if name is not string or name not in modules.pytz.all_timezones_set %}
         {% do run_evidence._refuse(
-            '`partition_timezone` ' ~ tojson(name | string) ~ ' is no time zone. Use an IANA name, such as Europe/Paris.'
+            '`partition_timezone` ' ~ tojson(name | string)
+            ~ ' is no time zone. Use an IANA name, such as Europe/Paris.'
         ) %}
     {% endif %}
     {{ return(modules.pytz.timezone(name)) }}

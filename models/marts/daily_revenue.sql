@@ -9,7 +9,7 @@ with movements as (
     select order_date as revenue_date, 1 as orders, amount as revenue, 0 as refunds
     from {{ ref('fct_orders') }}
     {% if is_incremental() %}
-    where {{ run_evidence.partition_filter(ref('fct_orders')) }}
+    where {{ run_evidence.partition_filter(ref('fct_orders'), 'order_date') }}
     {% endif %}
 
     union all
@@ -17,7 +17,7 @@ with movements as (
     select refund_date as revenue_date, 0 as orders, 0 as revenue, amount as refunds
     from {{ ref('fct_refunds') }}
     {% if is_incremental() %}
-    where {{ run_evidence.partition_filter(ref('fct_refunds')) }}
+    where {{ run_evidence.partition_filter(ref('fct_refunds'), 'refund_date') }}
     {% endif %}
 )
 

@@ -20,5 +20,5 @@ select
     order_date
 from {{ ref('stg_orders') }}
 {% if is_incremental() %}
-where {{ run_evidence.partition_filter(ref('stg_orders')) }}
+where {{ run_evidence.partition_filter(ref('stg_orders'), 'order_date') }}
 {% endif %}

@@ -14,5 +14,5 @@ select
     refund_date
 from {{ ref('stg_refunds') }}
 {% if is_incremental() %}
-where {{ run_evidence.partition_filter(ref('stg_refunds')) }}
+where {{ run_evidence.partition_filter(ref('stg_refunds'), 'refund_date') }}
 {% endif %}
