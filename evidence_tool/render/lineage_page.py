@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from evidence_tool.render.page import render_page
 
 _SCRIPTS = ("graph", "ordering", "layout", "viewport", "cards", "drawing", "details", "trust", "main")
@@ -21,25 +23,34 @@ def render_lineage_page(graph: dict[str, Any], overlay: dict[str, Any] | None = 
 
     A table with no verdict of its own shows its asset's. A metric, table or asset with none is unknown.
     """
-    nodes, dimension_lists = _pool_dimensions(graph["nodes"])
     return render_page(
         "lineage.html",
         title=graph["model"],
-        data={"graph": graph | {"nodes": nodes}, "dimensionLists": dimension_lists, "overlay": overlay},
+        data=_packed(graph) | {"overlay": overlay},
         styles=["lineage.css"],
         scripts=[f"lineage_{name}.js" for name in _SCRIPTS],
     )
 
 
-def _pool_dimensions(nodes: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], list[tuple[str, ...]]]:
-    """Many metrics list the same dimensions, so the page holds each list once and they hold its number."""
-    numbers: dict[tuple[str, ...], int] = {}
-    by_identity: dict[int, int] = {}
-    pooled = []
-    for node in nodes:
-        if (dimensions := node["detail"].get("dimensions")) is not None:
-            if id(dimensions) not in by_identity:
-                by_identity[id(dimensions)] = numbers.setdefault(tuple(dimensions), len(numbers))
-            node = node | {"detail": node["detail"] | {"dimensions": by_identity[id(dimensions)]}}
-        pooled.append(node)
-    return pooled, list(numbers)
+def _packed(graph: dict[str, Any]) -> dict[str, Any]:
+    """The graph with each value of a node's detail stored once, so that a large page opens fast."""
+    numbers: dict[bytes, int] = {}
+    by_identity: dict[int, int] = {}  # long lists that metrics share are encoded once
+    detail_keys: dict[str, list[str]] = {}
+
+    def number_of(value: Any) -> int:
+        if id(value) not in by_identity:
+            by_identity[id(value)] = numbers.setdefault(msgspec.json.encode(value), len(numbers))
+        return by_identity[id(value)]
+
+    ontology = graph.get("ontology", {"nodes": [], "edges": []})
+    nodes = []
+    for node in graph["nodes"] + ontology["nodes"]:
+        keys = detail_keys.setdefault(node["kind"], list(node["detail"]))
+        nodes.append(node | {"detail": [number_of(node["detail"][key]) for key in keys]})
+    return {
+        "nodes": nodes,
+        "edges": graph["edges"] + ontology["edges"],
+        "detailKeys": detail_keys,
+        "detailValues": [msgspec.Raw(value) for value in numbers],
+    }

@@ -13,6 +13,7 @@ from evidence_tool.lineage.sql.shapes import MEMBER, Form, form_of
 STAR = "*"
 _CONSTANTS = {"null", "true", "false", "current_date", "current_time", "current_timestamp", "current_user"}
 _DATE_PARTS = {"second", "minute", "hour", "day", "week", "month", "quarter", "year"}
+_VALUES = (exp.Condition, exp.Query, exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.Interval, exp.Tuple)
 
 
 class Name(NamedTuple):
@@ -60,7 +61,7 @@ def why_unread(sql: Sql) -> str:
 @lru_cache(maxsize=1 << 12)
 def _analyse(sql: Sql) -> Formula | None:
     parsed = parse(sql, owner="")
-    if parsed is None or not isinstance(parsed[0], exp.Condition | exp.Query | exp.Filter | _WRAPPERS):
+    if parsed is None or not isinstance(parsed[0], _VALUES):
         return None
     tree = parsed[0]
     names: list[Name] = []
@@ -84,9 +85,6 @@ def _analyse(sql: Sql) -> Formula | None:
         stack += reversed([(child, aggregate, tested or test) for child, test in _children(node)])
     is_plain = isinstance(tree, exp.Column) and bool(names)
     return Formula(tuple(names), form_of(tree), aggregates, is_plain, is_filtered, has_window, has_subquery)
-
-
-_WRAPPERS = exp.WithinGroup | exp.IgnoreNulls | exp.Interval | exp.AtTimeZone | exp.Dot | exp.Tuple
 
 
 def _is_aggregate(node: Tree) -> bool:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sqlglot import Dialect, Dialects, TokenType, exp, tokens
@@ -19,12 +20,13 @@ Tree = Any  # sqlglot's base class for nodes has changed between the versions th
 _KNOWN = {dialect.value for dialect in Dialects} - {"", "dax", "prql", "tableau"}
 _OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql", "spark_sql": "spark"}
 # Text that is labelled ANSI is often a warehouse's own SQL.
-_LIKELY = ("duckdb", "snowflake", "bigquery", "databricks")
+_LIKELY = ("duckdb", "snowflake", "bigquery", "databricks", "tsql")
 _OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
 _CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END)
 _SUBSCRIPTED = (TokenType.VAR, TokenType.IDENTIFIER, TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.ARRAY)
 _LIST_ITEMS = (TokenType.NUMBER, TokenType.STRING, TokenType.R_BRACKET, TokenType.L_BRACKET, TokenType.DASH)
 _FRAMES_PER_LEVEL = 60
+_TYPE_CALL_LEVELS = 10
 
 
 class Sql(NamedTuple):
@@ -87,10 +89,12 @@ def tokenize(text: str, owner: str) -> list[Any]:
 def parse(sql: Sql, owner: str, into: Any = None) -> tuple[Tree, Dialect] | None:
     """The tree of one statement or expression and the dialect that read it, or None if none can."""
     check_length(sql.text, owner)
+    if "{{" in sql.text and _is_template(tokenize(sql.text, owner)):
+        return None
     for dialect in _candidates(sql, owner):
         try:
             found = dialect.tokenize(sql.text)
-            _check_nesting(found, owner)
+            _check_nesting(found, dialect, owner)
             parser = dialect.parser()
             trees = parser.parse_into(into, found, sql.text) if into else parser.parse(found, sql.text)
         except RecursionError as error:
@@ -99,9 +103,9 @@ def parse(sql: Sql, owner: str, into: Any = None) -> tuple[Tree, Dialect] | None
             raise
         except Exception:  # on malformed calls, sqlglot's builders raise more than its own errors
             continue
-        trees = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
-        if len(trees) == 1 and not isinstance(trees[0], exp.Command):
-            return trees[0], dialect
+        statements = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
+        if len(statements) == 1 and not isinstance(statements[0], exp.Command):
+            return statements[0].unalias(), dialect
     return None
 
 
@@ -113,6 +117,12 @@ def _candidates(sql: Sql, owner: str) -> Iterator[Dialect]:
     yield from map(_dialect, _LIKELY)
 
 
+def _is_template(found: list[Any]) -> bool:
+    """Some dialects would read Jinja's `{{ x }}` as a nested literal."""
+    kinds = [token.token_type for token in found]
+    return TokenType.BLOCK_START in kinds or (TokenType.L_BRACE, TokenType.L_BRACE) in pairwise(kinds)
+
+
 def _brackets_quote_names(found: list[Any]) -> bool:
     """Tells `[Orders].[amount]` from the subscript `tags[1]` and the list `['a']`."""
     kinds = [None, *(token.token_type for token in found), None]
@@ -122,9 +132,14 @@ def _brackets_quote_names(found: list[Any]) -> bool:
     )
 
 
-def _check_nesting(found: list[Any], owner: str) -> None:
-    depth = 0
-    for token in found if len(found) > limits.NESTING else ():
-        depth += (token.token_type in _OPENERS) - (token.token_type in _CLOSERS)
-        if depth > limits.NESTING:
-            raise too_deep(owner)
+def _check_nesting(found: list[Any], dialect: Dialect, owner: str) -> None:
+    depths = [0]
+    for before, token in pairwise([found[-1], *found]) if len(found) > 2 * _TYPE_CALL_LEVELS else ():
+        if token.token_type in _OPENERS:
+            # sqlglot reads `DATE(...)` as a type and again as a call, so each such level doubles its time.
+            is_type = before.token_type in dialect.parser_class.TYPE_TOKENS
+            depths.append(depths[-1] + (_TYPE_CALL_LEVELS if is_type else 1))
+            if depths[-1] > limits.NESTING:
+                raise too_deep(owner)
+        elif token.token_type in _CLOSERS and len(depths) > 1:
+            depths.pop()

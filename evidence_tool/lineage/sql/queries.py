@@ -124,9 +124,10 @@ class _Tracer:
             if item.is_star:
                 wanted = item.text("table").casefold()
                 for source in (source for alias, source in sources.items() if wanted in ("", alias)):
+                    taken = {name for name, _ in outputs.named}
                     outputs.is_ambiguous |= source.is_ambiguous or bool(outputs.stars and source.stars)
                     outputs.stars += source.stars
-                    outputs.named += source.named
+                    outputs.named += [column for column in source.named if column[0] not in taken]
                 star = item.find(exp.Star)
                 changed = [*(star.args.get("replace") or ()), *(star.args.get("rename") or ())]
                 outputs.named[:0] = [self._output(other, scope, outputs) for other in changed]

@@ -21,14 +21,14 @@ const BADGES = new Map([
   ["unmapped", { text: "unmapped", tone: "caution" }],
 ]);
 
-const CARD = { least: 132, most: 300, frame: 59, glyph: 26, line: 17, padding: 16 };
+const CARD = { least: 132, most: 300, frame: 61, glyph: 26, line: 17, padding: 16 };
 
 const badgeText = (badge) => BADGES.get(badge)?.text ?? badge;
 const badgeChip = (badge) => el("span", { class: `chip ${BADGES.get(badge)?.tone ?? ""}` }, badgeText(badge));
 
 /** A card's two lines. The second is for a table's schema, or a name that the label does not give away. */
 function wordsOf(node) {
-  if (node.kind === "table") return { title: node.detail.parts.at(-1), caption: node.detail.parts.slice(0, -1).join(".") };
+  if (node.kind === "table") return { title: detailOf(node).parts.at(-1), caption: detailOf(node).parts.slice(0, -1).join(".") };
   if (node.kind === "asset") return { title: node.name, caption: node.detail.kind };
   if (node.concept) return { title: node.name.slice(node.name.indexOf(".") + 1), caption: `per ${node.concept.group_by}` };
   const plain = (text) => text.toLowerCase().replaceAll("_", " ");
@@ -41,7 +41,16 @@ const textWidth = (() => {
   for (const [name, font] of Object.entries(rulers)) {
     rulers[name] = Object.assign(document.createElement("canvas").getContext("2d"), { font: `${font} ${family}` });
   }
-  return (ruler, text) => (text ? rulers[ruler].measureText(text.slice(0, 200)).width : 0);
+  // Letter by letter: measuring ten thousand whole names would take longer than laying them out.
+  const known = { title: new Map(), meta: new Map() };
+  return (ruler, text) => {
+    let width = 0;
+    for (const letter of text.slice(0, 100)) {
+      if (!known[ruler].has(letter)) known[ruler].set(letter, rulers[ruler].measureText(letter).width);
+      width += known[ruler].get(letter);
+    }
+    return width;
+  };
 })();
 
 /** The widths that the card's two lines would like, measured once. */
@@ -69,7 +78,7 @@ function cardHeight(node, width) {
 function drawCard({ node, column, y, height }) {
   const { title, caption } = wordsOf(node);
   const classes = ["node", `kind-${node.kind}`];
-  if (node.kind === "concept" && node.detail.mapping !== "table") classes.push("is-dashed");
+  if (node.kind === "concept" && detailOf(node).mapping !== "table") classes.push("is-dashed");
   if (node.verdict) classes.push("has-verdict", `is-${node.verdict}`);
   const meta = [caption && el("span", { class: "caption" }, caption), ...node.badges.map(badgeChip)].filter(Boolean);
   const card = el(

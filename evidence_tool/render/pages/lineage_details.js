@@ -23,9 +23,9 @@ const chipList = (names) => longList(names, (name) => el("span", { class: "chip"
 const codeList = (names) => longList(names, codeText, { className: "tight" });
 
 function showDetails(node, graph, { onClose, trust }) {
-  const { detail } = node;
+  const detail = detailOf(node);
   const eyebrow = el("p", { class: `eyebrow kind-${node.kind}` }, icon(node.kind), NODE_KINDS.get(node.kind).noun);
-  const [about, more] = (isMetric(node) ? metricDetails : DETAILS[node.kind])(node, graph);
+  const [about, more] = (isMetric(node) ? metricDetails : DETAILS[node.kind])(detail, node, graph);
   const warnings = (detail.warnings ?? []).map((text) => el("p", {}, `${text[0].toUpperCase()}${text.slice(1)}.`));
   showPanel(
     { eyebrow, title: node.label, subtitle: node.label !== node.name && node.name, onClose },
@@ -56,7 +56,7 @@ function nodeLink(node, how, remark) {
 }
 
 function flowLink(edge, other) {
-  const reads = (edge.to.detail.reads ?? []).filter((read) => read.node === edge.source && read.kind === edge.kind);
+  const reads = (detailOf(edge.to).reads ?? []).filter((read) => read.node === edge.source && read.kind === edge.kind);
   const times = reads.filter((read) => read.windows).map((read) => read.windows.map(windowText).join(", then "));
   const how = [el("span", { class: "how" }, EDGE_KINDS.get(edge.kind).label), edgeSwatch(edge.kind)];
   return nodeLink(other, how, [...new Set(times)].join("; "));
@@ -91,9 +91,9 @@ function sidewaysLink(edge, node) {
   return nodeLink(other, el("span", { class: "how" }, edge.multiplicity), remark.filter(Boolean).join(" "));
 }
 
-function metricDetails({ detail, concept }, graph) {
+function metricDetails(detail, { concept }, graph) {
   const { shape, additivity, attribution } = detail.semantics;
-  const dimensions = DATA.dimensionLists[detail.dimensions];
+  const { dimensions } = detail;
   const via = (concept?.via ?? []).map((id) => graph.edges.get(id));
   const about = [
     section("Definition", detail.dialect, codeBlock(detail.expression)),
@@ -147,9 +147,9 @@ function fieldRow({ name, label, expression, columns, is_time }) {
 
 // For each other kind: what goes above the links, and what goes below them.
 const DETAILS = {
-  asset: ({ detail }) => [factList([["Kind", detail.kind], ["dbt id", codeText(detail.uniqueId)]])],
-  table: ({ detail }) => [factList([["dbt id", codeText(detail.dbt_unique_id)]])],
-  dataset: ({ detail }) => [
+  asset: (detail) => [factList([["Kind", detail.kind], ["dbt id", codeText(detail.uniqueId)]])],
+  table: (detail) => [factList([["dbt id", codeText(detail.dbt_unique_id)]])],
+  dataset: (detail) => [
     [
       section("Query", null, codeBlock(detail.source.formatted ?? detail.source.query)),
       factList([
@@ -161,7 +161,7 @@ const DETAILS = {
     ],
     section("Fields", detail.fields.length, longList(detail.fields, fieldRow, { first: 30 })),
   ],
-  concept: ({ detail }) => [
+  concept: (detail) => [
     factList([
       ["Mapping", MAPPINGS[detail.mapping]],
       ["Identified by", codeText(detail.identify_by.join(", "))],

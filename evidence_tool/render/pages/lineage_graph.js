@@ -25,15 +25,22 @@ const EDGE_KINDS = new Map([
 
 const isMetric = (node) => node.kind.endsWith("_metric");
 
-function buildGraph({ graph, overlay }) {
+/** A node's `detail`, which the page holds as numbers of shared values. */
+function detailOf({ kind, detail }) {
+  if (!Array.isArray(detail)) return detail;
+  return Object.fromEntries(DATA.detailKeys[kind].map((key, index) => [key, DATA.detailValues[detail[index]]]));
+}
+
+/** Links the nodes and edges of `data` to each other, in place. */
+function buildGraph(data) {
   const nodes = new Map();
   const edges = new Map();
   const addNode = (node) => {
-    const searchText = `${node.name}\n${node.label}`.toLowerCase();
-    nodes.set(node.id, { ...node, searchText, rank: NODE_KINDS.get(node.kind).rank, inputs: [], outputs: [], sideways: [] });
+    nodes.set(node.id, Object.assign(node, { rank: NODE_KINDS.get(node.kind).rank, inputs: [], outputs: [], sideways: [] }));
   };
-  const addEdge = (data) => {
-    const edge = { ...data, from: nodes.get(data.source), to: nodes.get(data.target) };
+  const addEdge = (edge) => {
+    edge.from = nodes.get(edge.source);
+    edge.to = nodes.get(edge.target);
     if (!edge.from || !edge.to) return;
     edges.set(edge.id, edge);
     if (EDGE_KINDS.get(edge.kind).sideways) {
@@ -43,9 +50,9 @@ function buildGraph({ graph, overlay }) {
       edge.to.inputs.push(edge);
     }
   };
-  for (const part of [graph, graph.ontology]) part?.nodes.forEach(addNode);
-  for (const part of [graph, graph.ontology]) part?.edges.forEach(addEdge);
-  if (overlay) layOver(overlay, nodes, addNode, addEdge);
+  data.nodes.forEach(addNode);
+  data.edges.forEach(addEdge);
+  if (data.overlay) layOver(data.overlay, nodes, addNode, addEdge);
 
   for (const node of upstreamFirst(nodes.values())) {
     if (node.kind !== "derived_metric") continue;
@@ -94,7 +101,9 @@ const downstreamOf = (starts) => reachable(starts, (node) => node.outputs.map((e
 
 /** All that is upstream and downstream of a node, with its own joins and the path of its ontology rule. */
 function lineageOf(node, graph) {
-  const [upstream, downstream] = [upstreamOf([node]), downstreamOf([node])];
+  const joinedOnTheWay = (each) => (isMetric(each) ? detailOf(each).reads.filter((read) => read.kind === "join") : []);
+  const passed = [...upstreamOf([node])].flatMap(joinedOnTheWay).map((read) => graph.nodes.get(read.node));
+  const [upstream, downstream] = [upstreamOf([node, ...passed]), downstreamOf([node])];
   const path = [...(node.concept?.via ?? []), ...(node.concept?.realized_by ?? [])].map((id) => graph.edges.get(id));
   const edges = new Set([...node.sideways, ...path]);
   const nodes = new Set([...upstream, ...downstream]);

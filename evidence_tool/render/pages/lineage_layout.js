@@ -5,6 +5,8 @@ const PART_GAP = 30;
 const COLUMN_GAP = { least: 68, most: 150 };
 const WIDE_FAN = 14; // from this many edges on, a fan is drawn as one stem with branches
 const ARC_ROOM = 44; // more between two columns where joins or relationships arc
+const FAR = 700; // over a greater height, a curve is too steep to follow
+const MOST_FOR_THOROUGH = 600; // slots; up to here it is cheap to count crossings and to try swaps
 const MOST_PASSAGES = 30000; // past this, long edges run straight behind the cards
 
 /** Gives `{ columns, slots, routes, width, height }`, spread out to `room` if it is narrower. */
@@ -101,11 +103,12 @@ function placeParts(slots, columns) {
     part.forEach((each) => seen.add(each));
     parts.push(part);
   }
+  const isThorough = seen.size <= MOST_FOR_THOROUGH;
   const floors = columns.map(() => 0);
   for (const part of parts.sort((a, b) => (a.size === 1) - (b.size === 1))) {
     const own = [...groupBy(part, (slot) => slot.column.index)].sort(([a], [b]) => a - b).map(([, column]) => column);
-    orderColumns(own);
-    spaceColumns(own, ROW_GAP);
+    orderColumns(own, isThorough);
+    spaceColumns(own, ROW_GAP, isThorough);
     const drop = own.reduce((most, [top]) => Math.max(most, floors[top.column.index] - top.y + top.height / 2), -Infinity);
     for (const slot of part) slot.y += drop;
     for (const last of own.map((column) => column.at(-1))) {
@@ -120,7 +123,7 @@ function spreadPorts(routes) {
   const flows = routes.filter((route) => route.trunk);
   const ends = [
     ["from", "startY", (route) => (route.passed ? route.trunk[0] : route.to).y],
-    ["to", "endY", (route) => (route.trunk[route.passed - 1] ?? route.from).y],
+    ["to", "endY", (route) => route.trunk[route.passed - 1]?.y ?? route.startY],
   ];
   for (const [end, key, otherY] of ends) {
     for (const [slot, atSlot] of groupBy(flows, (route) => route[end])) {
@@ -139,6 +142,7 @@ function pathsOf(route) {
     const x = from.column.x + (side > 0 ? from.column.width : 0);
     const lean = (to.y < from.y ? -1 : 1) * (from === to ? -10 : 14 - 5 * Math.min(route.twins, 1));
     const [y1, y2] = [from.y + lean, to.y - lean];
+    if (Math.abs(y2 - y1) > FAR) return { line: `M${x} ${y1}${elbow(x, y1, x + side * (56 + route.twins * 8), x + 6 * side, y2)}`, head: arrow(x, y2, -side) };
     const bulge = side * Math.min(side > 0 ? 130 : 96, 26 + Math.sqrt(Math.abs(y2 - y1)) * 3.2 + route.twins * 16);
     return { line: `M${x} ${y1}C${x + bulge} ${y1} ${x + bulge} ${y2} ${x + 6 * side} ${y2}`, head: arrow(x, y2, -side) };
   }
@@ -146,10 +150,8 @@ function pathsOf(route) {
   let line = `M${x} ${y}`;
   const curveTo = (nextX, nextY) => {
     const middle = x + (nextX - x) * (route.stem ?? 0.5);
-    const turn = Math.max(-12, Math.min(12, (nextY - y) / 2));
-    if (route.stem || Math.abs(nextY - y) > 900) {
-      line += `H${middle - 12}Q${middle} ${y} ${middle} ${y + turn}V${nextY - turn}Q${middle} ${nextY} ${middle + 12} ${nextY}H${nextX}`;
-    } else line += `C${middle} ${y} ${middle} ${nextY} ${nextX} ${nextY}`;
+    if (route.stem || Math.abs(nextY - y) > FAR) line += elbow(x, y, middle, nextX, nextY);
+    else line += `C${middle} ${y} ${middle} ${nextY} ${nextX} ${nextY}`;
     [x, y] = [nextX, nextY];
   };
   for (const passage of route.trunk.slice(0, route.passed)) {
@@ -158,4 +160,12 @@ function pathsOf(route) {
   }
   curveTo(to.column.x - 7, route.endY);
   return { line, head: arrow(to.column.x, y, 1) };
+}
+
+/** Across to `stem`, along it, and across to the end, with round corners. */
+function elbow(x, y, stem, endX, endY) {
+  const corner = (distance) => Math.max(-12, Math.min(12, distance / 2));
+  const rise = corner(endY - y);
+  const first = `H${stem - corner(stem - x)}Q${stem} ${y} ${stem} ${y + rise}`;
+  return `${first}V${endY - rise}Q${stem} ${endY} ${stem + corner(endX - stem)} ${endY}H${endX}`;
 }

@@ -7,15 +7,16 @@ const ownNodes = [...graph.nodes.values()].filter((node) => node.kind !== "asset
 const foldable = ownNodes.filter((node) => node.inputs.some((edge) => edge.kind === "builds"));
 const state = { selected: null, query: "", verdict: null, isFocused: ownNodes.length > LARGE, unfolded: new Set() };
 const drawing = new Drawing();
-const viewport = new Viewport(byId("stage"), () => drawing.draw(viewport, state.selected, lit));
+const viewport = new Viewport(byId("stage"), byId("thumb"), () => drawing.draw(viewport, state.selected, lit));
 let lit = null;
 let matches = null;
 
 function findMatches() {
   const words = state.query.toLowerCase().split(/\s+/).filter(Boolean);
   if (!words.length && !state.verdict) return null;
+  const hasWords = (text) => words.every((word) => text.includes(word));
   const hasVerdict = (node) => !state.verdict || (isMetric(node) && node.verdict === state.verdict);
-  return [...graph.nodes.values()].filter((node) => hasVerdict(node) && words.every((word) => node.searchText.includes(word)));
+  return [...graph.nodes.values()].filter((node) => hasVerdict(node) && hasWords(`${node.name}\n${node.label}`.toLowerCase()));
 }
 
 /** The selection's lineage if it is in focus; else the matches and what they come from; else everything. */
@@ -48,9 +49,10 @@ function frame() {
   const { slots, columns } = drawing.layout;
   if (viewport.isFitted) viewport.fit(SCALES.legible);
   // A hub sits midway down its thousands of metrics, far from the top.
-  const anchor = slots.get(state.selected) ?? (viewport.isFitted && !matches && columns.find((column) => column.rank === 1)?.cards[0]);
+  const hub = columns.find((column) => column.rank === 1)?.cards.find((slot) => slot.after.length);
+  const anchor = slots.get(state.selected) ?? (viewport.isFitted && !matches && hub);
   if (anchor) viewport.reveal(anchor);
-  else viewport.onChange();
+  else viewport.refresh();
 }
 
 function showStatus(shown) {

@@ -3,14 +3,13 @@
 // (its neighbours to the left, to the right and in its own column), a `height`, and gets `order` and `y`.
 
 const SWEEPS = 8;
-const SMALL_PART = 400; // up to this many slots, it is cheap to count crossings and to try swaps
 
-function orderColumns(columns) {
+/** `isThorough` is for graphs small enough to be seen whole. */
+function orderColumns(columns, isThorough) {
   const number = (column) => column.forEach((slot, index) => (slot.order = (index + 0.5) / column.length));
-  const isSmall = columns.flat().length <= SMALL_PART;
   columns.forEach(number);
   let best = null;
-  for (let sweep = 0; sweep < (isSmall ? SWEEPS : 3); sweep++) {
+  for (let sweep = 0; sweep < (isThorough ? SWEEPS : 4); sweep++) {
     const side = sweep % 2 ? "after" : "before";
     for (const column of sweep % 2 ? columns.toReversed() : columns) {
       for (const slot of column) {
@@ -18,10 +17,10 @@ function orderColumns(columns) {
       }
       number(column.sort((a, b) => a.pull - b.pull));
     }
-    if (!isSmall) continue;
+    if (!isThorough) continue;
     columns.forEach(swapNeighbours);
     const count = countCrossings(columns);
-    if (!best || count < best.count) best = { count, columns: columns.map((column) => [...column]) };
+    if (!best || count <= best.count) best = { count, columns: columns.map((column) => [...column]) };
   }
   best?.columns.forEach((column, index) => number((columns[index] = column)));
 }
@@ -71,11 +70,11 @@ function swapNeighbours(column) {
 }
 
 /** Sets each slot's `y`, its middle, as near to its neighbours' as the order allows. */
-function spaceColumns(columns, gap) {
+function spaceColumns(columns, gap, isThorough) {
   for (const column of columns) settle(column, () => 0, gap);
   const towardsAll = (slot) => centreOf([slot.before, slot.after, slot.after.length ? [] : slot.beside], "y") ?? slot.y;
   const towards = (side) => (slot) => centreOf([slot[side]], "y") ?? slot.y;
-  for (let sweep = 0; sweep < SWEEPS; sweep++) {
+  for (let sweep = 0; sweep < (isThorough ? SWEEPS : 2); sweep++) {
     for (const column of sweep % 2 ? columns.toReversed() : columns) settle(column, towardsAll, gap);
   }
   // Last, line each table up with its dataset, and each derived metric with its inputs.

@@ -2,7 +2,7 @@
 
 const MARGIN = 28;
 const LANE_NAMES_HEIGHT = 38;
-const SCALES = { least: 0.2, legible: 0.55, fitted: 1.15, most: 2.5 };
+const SCALES = { least: 0.2, narrow: 0.55, legible: 0.68, fitted: 1.15, most: 2.5 };
 
 class Viewport {
   x = 0;
@@ -12,9 +12,11 @@ class Viewport {
   isFitted = false;
   #pointers = new Map();
   #dragged = 0;
+  #isScrolling = false;
 
-  constructor(stage, onChange) {
-    Object.assign(this, { stage, onChange });
+  /** `thumb` is the handle of a scroll bar, for layouts taller than the stage. */
+  constructor(stage, thumb, onChange) {
+    Object.assign(this, { stage, thumb, onChange });
     stage.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     stage.addEventListener("pointerdown", (event) => this.#press(event));
     addEventListener("pointermove", (event) => this.#drag(event));
@@ -34,16 +36,32 @@ class Viewport {
     return { width: this.stage.clientWidth - 2 * MARGIN, height: this.stage.clientHeight - LANE_NAMES_HEIGHT - 2 * MARGIN };
   }
 
+  /** How far the layout can scroll, and how far the thumb moves meanwhile. */
+  get #travel() {
+    const [height, whole] = [this.#room.height, this.size.height * this.scale];
+    const length = Math.max(36, (height * height) / whole);
+    return { layout: whole - height, thumb: height - length, length };
+  }
+
+  refresh() {
+    const travel = this.#travel;
+    const top = LANE_NAMES_HEIGHT + MARGIN;
+    const part = Math.max(0, Math.min(1, (top - this.y) / travel.layout));
+    this.thumb.hidden = travel.layout < MARGIN;
+    Object.assign(this.thumb.style, { top: `${top + part * travel.thumb}px`, height: `${travel.length}px` });
+    this.onChange();
+  }
+
   /** Shows it all if that takes a scale of at least `least`, and otherwise its top at a size that can be read. */
   fit(least = SCALES.least) {
     const { width, height } = this.#room;
     const across = Math.min(SCALES.fitted, width / this.size.width);
     const whole = Math.min(across, height / this.size.height);
-    this.scale = whole >= least ? whole : Math.min(1, Math.max(across, SCALES.legible));
+    this.scale = whole >= least ? whole : Math.min(0.9, Math.max(across, SCALES.narrow));
     this.x = MARGIN + Math.max(0, (width - this.size.width * this.scale) / 2);
     this.y = LANE_NAMES_HEIGHT + MARGIN + Math.max(0, (height - this.size.height * this.scale) * 0.4);
     this.isFitted = true;
-    this.onChange();
+    this.refresh();
   }
 
   /** Brings a card to the middle, along each axis on which it is out of sight. */
@@ -51,7 +69,7 @@ class Viewport {
     const { left, top, right, bottom } = this.area;
     if (column.x < left || column.x + column.width > right) this.x += ((left + right - column.width) / 2 - column.x) * this.scale;
     if (y - height / 2 < top + LANE_NAMES_HEIGHT / this.scale || y + height / 2 > bottom) this.y += ((top + bottom) / 2 - y) * this.scale;
-    this.onChange();
+    this.refresh();
   }
 
   /** Some of the layout always stays on the stage. */
@@ -60,7 +78,7 @@ class Viewport {
     this.x = clamp(this.x + dx, 120 - this.size.width * this.scale, this.stage.clientWidth - 120);
     this.y = clamp(this.y + dy, 120 - this.size.height * this.scale, this.stage.clientHeight - 80);
     this.isFitted = false;
-    this.onChange();
+    this.refresh();
   }
 
   zoom(factor, around = null) {
@@ -82,7 +100,8 @@ class Viewport {
   #press(event) {
     if (event.button) return;
     this.#pointers.set(event.pointerId, event);
-    this.#dragged = 0;
+    this.#isScrolling = event.target === this.thumb;
+    this.#dragged = this.#isScrolling ? Infinity : 0;
   }
 
   #drag(event) {
@@ -96,6 +115,7 @@ class Viewport {
     const other = [...this.#pointers.values()].find((pointer) => pointer !== event);
     const spread = (pointer) => Math.hypot(pointer.clientX - other.clientX, pointer.clientY - other.clientY) || 1;
     if (other) this.zoom(spread(event) / spread(last), other);
+    else if (this.#isScrolling) this.pan(0, (-dy * this.#travel.layout) / Math.max(1, this.#travel.thumb));
     else this.pan(dx, dy);
   }
 
