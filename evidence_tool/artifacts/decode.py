@@ -1,7 +1,7 @@
 """One JSON artifact, decoded only as far as a type asks."""
 
-import codecs
 import hashlib
+import json
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,16 +19,25 @@ def decode_file(path: Path, shape: type[T]) -> tuple[T, str]:
     if not path.exists():
         raise EvidenceError(f"{path} does not exist. Run dbt first, or point --target-dir at its output.")
     data = read_bytes(path, limits.ARTIFACT_BYTES)
-    text = memoryview(data)[len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0 :]
     try:
-        return msgspec.json.decode(text, type=shape), hashlib.sha256(data).hexdigest()
+        return _decode(data, shape), hashlib.sha256(data).hexdigest()
     except msgspec.ValidationError as error:
         raise EvidenceError(
             f"{path} is not the dbt artifact expected there: {error}. Use the file that dbt wrote."
         ) from error
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, ValueError) as error:
         raise EvidenceError(
-            f"{path} is cut short or is not UTF-8 JSON: {error}. Copy it again, or rerun dbt."
+            f"{path} is cut short or is not JSON: {error}. Copy it again, or rerun dbt."
         ) from error
     except RecursionError as error:
         raise EvidenceError(f"{path} nests too deeply for a dbt artifact. Is it the right file?") from error
+
+
+def _decode(data: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        # dbt writes with Python's json, which allows NaN and Infinity, as from `max_value: .inf`.
+        return msgspec.json.decode(msgspec.json.encode(json.loads(data)), type=shape)

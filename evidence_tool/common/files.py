@@ -35,6 +35,19 @@ def write_text(path: Path, text: str) -> None:
     except OSError as error:
         with suppress(OSError):
             draft.unlink()
-        raise EvidenceError(
-            f"{path} cannot be written: {error.strerror}. Free some space or choose another path."
-        ) from error
+        raise _unwritable(path, error) from error
+
+
+def append_text(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(text.encode())
+    except OSError as error:
+        raise _unwritable(path, error) from error
+
+
+def _unwritable(path: Path, error: OSError) -> EvidenceError:
+    return EvidenceError(
+        f"{path} cannot be written: {error.strerror}. Free some space or choose another path."
+    )

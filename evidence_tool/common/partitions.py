@@ -147,3 +147,25 @@ def parts(key: str) -> list[str]:
     if period is None or period.grain == "hour":
         return []
     return keys_between(period.start, period.end, GRAINS[GRAINS.index(period.grain) + 1])
+
+
+def regrain(key: str, grain: Grain) -> list[str]:
+    """The keys of that grain which meet this one. A key that is no time stays as it is."""
+    period = period_of(key)
+    return keys_between(period.start, period.end, grain) if period else [key]
+
+
+def holds(outer: str, inner: str) -> bool:
+    """Whether the two are the same partition, or the second is a part of the first."""
+    return outer == inner or (inner.startswith(outer) and outer in enclosing(inner))
+
+
+def overlap(one: str, other: str) -> bool:
+    return holds(one, other) or holds(other, one)
+
+
+def family(key: str) -> str:
+    """What the key divides by. Keys of two families say nothing about each other's rows."""
+    if key == UNPARTITIONED:
+        return key
+    return "time" if period_of(key) else "by " + key.rpartition("=")[0].lower()

@@ -47,7 +47,8 @@ def _scalar(event: Any) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if number := _NUMBER.fullmatch(text):
-        return float(text) if number[2] else int(text)
+        value = float(text) if number[2] else int(text)
+        return value if str(value) == text else text  # a name such as 1.10 must not become 1.1
     return text
 
 

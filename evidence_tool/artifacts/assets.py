@@ -1,0 +1,96 @@
+"""A manifest's models, seeds, snapshots and sources."""
+
+import re
+from typing import Any
+
+from evidence_tool.artifacts.model import Asset
+from evidence_tool.artifacts.nodes import Config, Meta, Node
+from evidence_tool.common.partitions import GRAINS
+
+ASSET_KINDS = ("model", "seed", "snapshot", "source")
+
+_NO_CONFIG, _NO_META = Config(), Meta()
+_GRAINS = {str(grain): grain for grain in GRAINS}
+_URL_SECRETS = re.compile(r"(?<=://)[^/]*:.*@|\?.*", re.DOTALL)
+
+
+def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str | None]) -> Asset:
+    config = node.config or _NO_CONFIG
+    meta = _merged_meta(node, config)
+    ephemeral = config.materialized == "ephemeral"
+    path = (node.original_file_path or "").replace("\\", "/")
+    table = node.alias or node.identifier or node.name
+    microbatch = config.incremental_strategy == "microbatch" and config.materialized == "incremental"
+    rule = node.freshness
+    return Asset(
+        id=asset_id,
+        kind=kind,
+        name=_short_name(asset_id, node),
+        path=path,
+        tags=node.tags or (),
+        parents=node.parents,
+        has_build=kind != "source" and not ephemeral,
+        # Not dbt's `relation_name`: for an external source that is SQL, which may hold a secret.
+        relation=None if ephemeral else ".".join(filter(None, (node.database, node.schema, table))) or None,
+        checksum=text(getattr(node.checksum, "checksum", None)),
+        sample_path=path if kind == "seed" else _location(node, config),
+        partitioned=kind != "seed" and str(meta.partitioned).lower() not in ("false", "no"),
+        partition_column=text(meta.partition_column) or text(config.event_time),
+        batch_grain=_GRAINS.get((config.batch_size or "").lower()) if microbatch else None,
+        has_freshness_rule=rule is not None
+        and any(age and age.count is not None for age in (rule.warn_after, rule.error_after)),
+        namespace=text(meta.namespace),
+        owner=owner_name(meta.owner) or group_owners.get(node.group or ""),
+        description=node.description or "",
+        columns={name: column.data_type for name, column in (node.columns or {}).items()},
+        unique_key=_names(config.unique_key),
+        partition_by=_partition_by(config.partition_by),
+        iceberg_table=text(meta.iceberg_table),
+        pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
+    )
+
+
+def unlisted_asset(asset_id: str) -> Asset:
+    """An asset that has a result, though the manifest beside it does not list it."""
+    return Asset(asset_id, asset_id.partition(".")[0], asset_id.split(".", 2)[-1], in_manifest=False)
+
+
+def text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def owner_name(owner: Any) -> str | None:
+    if isinstance(owner, dict):
+        return text(owner.get("name")) or text(owner.get("email"))
+    return ", ".join(_names(owner)) or None
+
+
+def _short_name(asset_id: str, node: Node) -> str:
+    name = node.name or asset_id
+    if node.source_name:
+        return f"{node.source_name}.{name}"
+    return name if node.version is None else f"{name}.v{node.version}"
+
+
+def _merged_meta(node: Node, config: Config) -> Meta:
+    """dbt has moved `meta` under `config`, and a source's tables inherit the source's."""
+    metas = [meta for meta in (config.meta, node.meta, node.source_meta) if meta and meta != _NO_META]
+    if not metas:
+        return _NO_META
+    values = ((getattr(meta, field) for meta in metas) for field in Meta.__struct_fields__)
+    return Meta(*(next((value for value in each if value is not None), None) for each in values))
+
+
+def _location(node: Node, config: Config) -> str | None:
+    external = config.location if config.materialized == "external" else None
+    location = text(external) or text(node.external and node.external.location)
+    return location and _URL_SECRETS.sub("", location)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(name for name in (value if isinstance(value, list) else [value]) if text(name))
+
+
+def _partition_by(value: Any) -> str | None:
+    """BigQuery names a `field`; Spark and others list columns."""
+    return next(iter(_names(value.get("field") if isinstance(value, dict) else value)), None)

@@ -1,0 +1,153 @@
+"""A dbt run in the tool's own terms. Only fields on this allow-list leave dbt's files."""
+
+from bisect import bisect_left
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from evidence_tool.common.partitions import UNPARTITIONED, Grain, overlap
+
+FIVE_CHECKS = (
+    "manifest_consistency",
+    "row_count",
+    "duplicate_idempotency",
+    "required_field_null_rate",
+    "partition_completeness",
+)
+UNIT, SINGULAR, FRESHNESS = "unit", "singular", "freshness"
+
+Outcome = Literal["success", "warn", "fail", "error", "skipped", "reused", "unfinished", "unknown"]
+Level = Literal["pass", "warn", "fail"]
+Figure = bool | int | float | list[str] | dict[str, int | float | None] | None
+
+
+class Asset(Struct, gc=False):
+    """A model, seed, snapshot or source."""
+
+    id: str
+    kind: str
+    name: str
+    path: str = ""
+    tags: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    has_build: bool = True
+    in_manifest: bool = True
+    relation: str | None = None
+    checksum: str | None = None
+    sample_path: str | None = None
+    partitioned: bool = True
+    partition_column: str | None = None
+    batch_grain: Grain | None = None
+    has_freshness_rule: bool = False
+    namespace: str | None = None
+    owner: str | None = None
+    description: str = ""
+    columns: dict[str, str | None] = {}
+    unique_key: tuple[str, ...] = ()
+    partition_by: str | None = None
+    iceberg_table: str | None = None
+    pinned_snapshot: str | None = None
+
+
+class CheckSpec(Struct, gc=False):
+    """A test as the project declares it."""
+
+    id: str
+    name: str
+    kind: str
+    owners: tuple[str, ...]
+    severity: str | None = None
+    column: str | None = None
+    partition_column: str | None = None
+
+
+class Exposure(Struct, gc=False):
+    name: str
+    parents: tuple[str, ...]
+
+
+class Project(Struct):
+    name: str
+    assets: dict[str, Asset]
+    checks: dict[str, CheckSpec]
+    metric_count: int = 0
+    exposures: list[Exposure] = []
+
+
+class Reading(Struct, gc=False):
+    """What a check measured in one partition, or with no key in the whole table."""
+
+    key: str | None
+    level: Level
+    measurements: dict[str, Figure] = {}
+
+
+class RunFlags(Struct, gc=False):
+    empty: bool = False
+    sample: bool = False
+
+
+class Marker(Struct, gc=False):
+    """The measurements that one of the five checks leaves in its compiled SQL."""
+
+    partitions: list[Reading]
+    partition_key: str | None = None
+    thresholds: dict[str, Figure] = {}
+    run_flags: RunFlags | None = None
+    filtered: bool = False
+
+
+class Result(Struct, gc=False):
+    """What became of one build or check."""
+
+    outcome: Outcome
+    started: datetime
+    finished: datetime
+    failures: int | None = None
+    marker: Marker | None = None
+    batches: dict[str, bool] | None = None  # a microbatch model's keys, and whether each succeeded
+
+
+class Invocation(Struct):
+    """One dbt command."""
+
+    id: str
+    command: str
+    started: datetime
+    finished: datetime
+    results: dict[str, Result]
+    keys: list[str] = []  # the partitions that dbt was told to work on, sorted
+    empty_or_sampled: bool | None = False  # None where nothing shows it
+    warn_error: bool = False
+    mismatched: bool = False
+    incomplete: bool = False
+    token: str | None = None  # left by `build`, to know its own results
+
+    def worked_on(self, key: str) -> bool:
+        """Whether its results can be about this partition."""
+        if not self.keys or key == UNPARTITIONED:
+            return True
+        nearest = bisect_left(self.keys, key)
+        return any(overlap(key, own) for own in self.keys[max(nearest - 1, 0) : nearest + 1])
+
+
+class InputFile(Struct, frozen=True, order=True):
+    name: str
+    sha256: str
+
+
+class Run(Struct):
+    """One or more invocations, oldest first, and the project as the newest knew it."""
+
+    project: Project
+    invocations: list[Invocation]
+    inputs: list[InputFile] = []
+
+    @property
+    def started(self) -> datetime:
+        return min(invocation.started for invocation in self.invocations)
+
+    @property
+    def finished(self) -> datetime:
+        return self.invocations[-1].finished

@@ -1,0 +1,102 @@
+"""The parts of a manifest node that are decoded. Any key may be missing or null."""
+
+from typing import Any
+
+from msgspec import Raw, Struct
+
+NULL = Raw(b"null")
+
+
+class Meta(Struct, gc=False, frozen=True):
+    partition_column: Any = None
+    partitioned: Any = None
+    namespace: Any = None
+    owner: Any = None
+    iceberg_table: Any = None
+    snapshot_id: Any = None
+
+
+class Config(Struct, gc=False, frozen=True):
+    enabled: Any = True
+    materialized: str | None = None
+    incremental_strategy: str | None = None
+    batch_size: str | None = None
+    severity: str | None = None
+    event_time: Any = None
+    unique_key: Any = None
+    partition_by: Any = None
+    location: Any = None
+    meta: Meta | None = None
+
+
+class DependsOn(Struct, gc=False):
+    nodes: tuple[str, ...] | None = None
+
+
+class Checksum(Struct, gc=False):
+    checksum: str | None = None
+
+
+class Column(Struct, gc=False):
+    data_type: str | None = None
+
+
+class Arguments(Struct, gc=False, frozen=True):
+    model: Raw = NULL
+    column_name: Any = None
+    partition_column: Any = None
+
+
+class TestMetadata(Struct, gc=False):
+    name: str | None = None
+    namespace: str | None = None
+    kwargs: Arguments | None = None
+
+
+class Age(Struct, gc=False):
+    count: float | None = None
+    period: str | None = None
+
+
+class Freshness(Struct, gc=False):
+    warn_after: Age | None = None
+    error_after: Age | None = None
+
+
+class External(Struct, gc=False):
+    location: Any = None
+
+
+class Node(Struct, gc=False):
+    name: str | None = None
+    version: Any = None
+    source_name: str | None = None
+    original_file_path: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    identifier: str | None = None
+    description: str | None = None
+    group: str | None = None
+    tags: tuple[str, ...] | None = None
+    config: Config | None = None
+    meta: Meta | None = None
+    source_meta: Meta | None = None
+    depends_on: DependsOn | None = None
+    checksum: Checksum | str | None = None  # text for a unit test
+    columns: dict[str, Column] | None = None
+    freshness: Freshness | None = None
+    external: External | None = None
+    attached_node: str | None = None
+    tested_node_unique_id: str | None = None
+    file_key_name: str | None = None
+    test_metadata: TestMetadata | None = None
+    compiled_code: Raw = NULL
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return (self.depends_on and self.depends_on.nodes) or ()
+
+    @property
+    def enabled(self) -> bool:
+        return self.config is None or self.config.enabled is not False
