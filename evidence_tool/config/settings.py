@@ -1,0 +1,56 @@
+"""What evidence.yml can say. schemas/evidence_config.schema.json describes each field."""
+
+import graphlib
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from msgspec import Struct
+
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.partitions import Grain
+from evidence_tool.verdict.policy import Rule
+
+
+class Consumer(Struct, frozen=True):
+    needs: tuple[str, ...]
+    command: tuple[str, ...]
+    strict: bool = False
+    produces: tuple[str, ...] = ()
+    grain: Grain | None = None
+    retries: int = 0
+    retry_delay: timedelta = timedelta(0)
+    timeout: timedelta | None = None
+    deadline: timedelta | None = None
+
+
+class Lakehouse(Struct, frozen=True):
+    catalog: str
+    properties: dict[str, str] = {}
+    tables: dict[str, str] = {}
+    timeout: timedelta = timedelta(seconds=30)
+
+
+class Config(Struct, frozen=True):
+    policy: tuple[Rule, ...] = ()
+    consumers: dict[str, Consumer] = {}
+    alert_command: tuple[str, ...] = ()
+    lakehouse: Lakehouse | None = None
+
+
+def consumer_order(consumers: Mapping[str, Consumer], identify: Callable[[str], str]) -> list[str]:
+    """The consumers' names, each after those that feed it. `identify` gives a dataset's one name."""
+    producers: dict[str, list[str]] = {}
+    for name, consumer in consumers.items():
+        for dataset in consumer.produces:
+            producers.setdefault(identify(dataset), []).append(name)
+    feeds = {
+        name: [producer for dataset in consumer.needs for producer in producers.get(identify(dataset), ())]
+        for name, consumer in consumers.items()
+    }
+    try:
+        return list(graphlib.TopologicalSorter(feeds).static_order())
+    except graphlib.CycleError as error:
+        cycle = " -> ".join(error.args[1])
+        raise EvidenceError(
+            f"The consumers form a cycle: {cycle}. Change a `needs` or a `produces`."
+        ) from error

@@ -1,0 +1,1 @@
+"""A run, a policy and earlier evidence in; records out. No files, clock or database."""

@@ -1,0 +1,83 @@
+"""The `policy` rules of evidence.yml, and what they come to for one asset."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from evidence_tool.artifacts.model import Asset
+from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.record import Effect
+
+
+class Match(Struct, frozen=True, omit_defaults=True):
+    """Every field that is given must match, by any one of its values."""
+
+    tag: tuple[str, ...] = ()
+    path: tuple[str, ...] = ()
+    name: tuple[str, ...] = ()
+    resource_type: tuple[str, ...] = ()
+
+    def holds(self, asset: Asset) -> bool:
+        return (
+            (not self.resource_type or asset.kind in self.resource_type)
+            and _any_fits(self.tag, asset.tags)
+            and _any_fits(self.name, (asset.id, asset.name, _unversioned(asset)))
+            and (not self.path or any(_under(asset.path, folder) for folder in self.path))
+        )
+
+
+class Rule(Struct, frozen=True, omit_defaults=True):
+    match: Match = Match()
+    require_checks: tuple[str, ...] = ()
+    require_dependencies: tuple[str, ...] = ()
+    effects: dict[str, Effect] = {}
+    partitioned: bool | None = None
+    namespace: str | None = None
+    ttl: timedelta | None = None
+
+
+class Terms(Struct, gc=False):
+    """What policy asks of one asset."""
+
+    partitioned: bool
+    namespace: str | None = None
+    ttl: timedelta | None = None
+    required_checks: tuple[str, ...] = ()
+    required_dependencies: tuple[str, ...] = ()
+    effects: dict[str, Effect] = {}
+
+    def effect(self, code: str) -> Effect:
+        reason = REASONS[code]
+        return self.effects.get(code, reason.effect) if reason.adjustable else reason.effect
+
+
+def terms_for(asset: Asset, policy: Sequence[Rule]) -> Terms:
+    """Requirements add up. For any other setting, the last rule that matches wins."""
+    terms = Terms(asset.partitioned, asset.namespace)
+    for rule in policy:
+        if rule.match.holds(asset):
+            terms.required_checks += rule.require_checks
+            terms.required_dependencies += rule.require_dependencies
+            terms.effects |= rule.effects
+            terms.namespace = rule.namespace or terms.namespace
+            terms.ttl = terms.ttl if rule.ttl is None else rule.ttl
+            if rule.partitioned is not None and asset.kind != "seed":
+                terms.partitioned = rule.partitioned
+    return terms
+
+
+def _any_fits(patterns: tuple[str, ...], values: tuple[str, ...]) -> bool:
+    return not patterns or any(
+        fnmatchcase(value.lower(), pattern.lower()) for pattern in patterns for value in values
+    )
+
+
+def _unversioned(asset: Asset) -> str:
+    return asset.name.partition(".v")[0] if asset.kind == "model" else asset.name
+
+
+def _under(path: str, folder: str) -> bool:
+    folder = folder.replace("\\", "/").removeprefix("./").rstrip("/")
+    return _any_fits((folder, f"{folder}/*"), (path,))

@@ -1,0 +1,86 @@
+"""Each reason code: its effect, what it means and what to do. docs/reason-codes.md says more."""
+
+from typing import NamedTuple
+
+from evidence_tool.verdict.record import Effect
+
+EFFECTS: tuple[Effect, ...] = ("none", "note", "block", "fail")
+
+
+class Reason(NamedTuple):
+    effect: Effect
+    cause: str
+    remedy: str
+    adjustable: bool = False  # whether policy may change the effect
+
+
+# In the order of telling: a record's first reason is the one to mend first.
+REASONS = {
+    "build_failed": Reason("fail", "the build errored", "Read dbt's error, mend the model, and rebuild."),
+    "check_failed": Reason("fail", "a check found bad data", "Mend the data or the model, and rebuild."),
+    "check_errored": Reason(
+        "fail", "a check could not run its SQL", "Read dbt's error, mend the test, and run it again."
+    ),
+    "empty_or_sampled_run": Reason(
+        "block", "dbt ran with --empty or --sample", "Rebuild on the full data, without --empty or --sample."
+    ),
+    "run_incomplete": Reason(
+        "block", "dbt did not finish: it crashed or was interrupted", "Run the build again, to its end."
+    ),
+    "artifacts_mismatch": Reason(
+        "block",
+        "manifest.json and run_results.json come from different invocations",
+        "Rebuild, and generate evidence before any other dbt command, or give each its own --target-path.",
+        adjustable=True,
+    ),
+    "upstream_failed": Reason(
+        "block", "an ancestor failed", "Mend or waive the failed ancestor, then rebuild this asset."
+    ),
+    "build_skipped": Reason("block", "dbt skipped the build", "See why in dbt's output, and rebuild."),
+    "unknown_status": Reason(
+        "block", "dbt wrote a status that this tool does not know", "Upgrade evidence_tool."
+    ),
+    "build_not_observed": Reason(
+        "block",
+        "nothing shows the build",
+        "Build the asset, or add the build's artifacts with another --target-dir.",
+        adjustable=True,
+    ),
+    "checks_not_run": Reason(
+        "block", "no data check ran after the newest build", "Run its tests, and generate evidence again."
+    ),
+    "required_check_missing": Reason(
+        "block",
+        "a required kind of check did not run",
+        "Add and run the check. `evidence_tool init` prints YAML for it.",
+    ),
+    "lakehouse_not_available": Reason(
+        "block", "no Iceberg catalog answered", "Set `lakehouse` in evidence.yml, and see that it answers."
+    ),
+    "analytics_not_available": Reason(
+        "block", "the project has no metrics", "Define metrics, or stop requiring `analytics`."
+    ),
+    "check_warned": Reason("note", "a check warned", "Look at the data before it gets worse.", True),
+    "build_warned": Reason("note", "dbt built it with a warning", "Read dbt's warning.", True),
+    "checks_incomplete": Reason("note", "some data checks did not run", "Run the rest of its tests.", True),
+    "partition_not_measured": Reason(
+        "note",
+        "only whole-table checks ran, so the partition could be empty",
+        "Add run_evidence.row_count, and run it with the partition_key var.",
+        adjustable=True,
+    ),
+    "no_checks_defined": Reason(
+        "note", "nothing checks its data", "Add a test. `evidence_tool init` prints YAML for it.", True
+    ),
+    "build_reused": Reason("note", "dbt reused an earlier build", "Rebuild it if it must be new.", True),
+    "hook_failed": Reason("note", "a run hook failed", "Read dbt's error, and mend the hook.", True),
+    "unowned_check_failed": Reason(
+        "note", "a test that reads no asset failed", "Mend it, or have it ref() what it checks.", True
+    ),
+    "run_flags_unknown": Reason(
+        "note",
+        "this dbt does not record --empty or --sample",
+        "Run dbt through `evidence_tool build`, which knows the flags.",
+        adjustable=True,
+    ),
+}

@@ -1,0 +1,158 @@
+"""A record in words: what each check measured against its threshold, and why the asset is held."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from evidence_tool.artifacts.model import FRESHNESS
+from evidence_tool.common.partitions import UNPARTITIONED
+from evidence_tool.common.text import count, some
+from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.record import Check, Record
+
+Figures = Mapping[str, Any]
+
+_UNMEASURED = {
+    None: "passed",
+    "check_failed": "failed",
+    "check_warned": "warned",
+    "check_errored": "could not run its SQL",
+    "not_run": "did not run",
+    "skipped_by_dbt": "dbt skipped it",
+    "before_build": "ran only before the newest build",
+    "other_partition": "measured another partition",
+    "unknown_status": "has a status that this tool does not know",
+}
+
+
+def short_name(asset_key: str) -> str:
+    """`fct_orders` for `model.shop.fct_orders`. Other names stay whole."""
+    kind, *rest = asset_key.split(".", 2)
+    return rest[1] if len(rest) == 2 and kind in ("model", "seed", "snapshot", "source") else asset_key
+
+
+def describe_check(check: Check) -> str:
+    """The measured values against their thresholds, or why there are none."""
+    if not check.measurements:
+        return _UNMEASURED.get(check.reason, check.status)
+    try:
+        return "; ".join(
+            _DESCRIBERS.get(check.kind or "", _other)(check.measurements, check.thresholds or {})
+        )
+    except (KeyError, TypeError, ValueError, AttributeError):  # figures of another release of the package
+        return "; ".join(f"{name} {value}" for name, value in check.measurements.items())
+
+
+def describe_reason(record: Record, code: str) -> list[str]:
+    """One finding, as a line for each check or ancestor behind it."""
+    if behind := [check for check in record.checks if check.reason == code]:
+        return [f"{check.name}: {describe_check(check)}" for check in behind]
+    if code == "upstream_failed":
+        names = [
+            short_name(one.asset_key)
+            + (
+                ""
+                if one.partition_key in (record.partition_key, UNPARTITIONED)
+                else f" at {one.partition_key}"
+            )
+            for one in record.failed_ancestors
+        ]
+        return [f"{some(names)} failed upstream"]
+    if code == "required_check_missing":
+        return [f"policy requires {some(record.missing_checks, 5)}, which did not run"]
+    if code == "checks_incomplete":
+        return [f"did not run: {some([check.name for check in record.checks if not check.ran])}"]
+    return [REASONS[code].cause] if code in REASONS else []
+
+
+def why(record: Record) -> str:
+    """The worst finding, in one line."""
+    if record.status == "passed":
+        return count(sum(check.status == "passed" for check in record.checks), "check") + " passed"
+    code = record.reason_codes[0]
+    lines = describe_reason(record, code)
+    more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
+    return f"{code}: {lines[0]}{more}" if lines else code
+
+
+def _number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def _percent(rate: float) -> str:
+    return f"{rate * 100:.4g}%"
+
+
+def _hours(seconds: float) -> str:
+    return f"{_number(round(seconds / 3600, 2))} h"
+
+
+def _limits(limits: Figures, words: dict[str, str], spell: Callable[[float], str] = _number) -> str:
+    given = [f"{word} {spell(limits[name])}" for name, word in words.items() if limits.get(name) is not None]
+    return f" ({', '.join(given)})" if given else ""
+
+
+def _bounds(limits: Figures, of: str) -> str:
+    words = {"min": "at least", "max": "at most", "warn_min": "warns under", "warn_max": "warns over"}
+    return _limits(limits, {f"{bound}_{of}": word for bound, word in words.items()})
+
+
+def _row_count(found: Figures, limits: Figures) -> Iterator[str]:
+    yield count(found["output_rows"], "row") + _bounds(limits, "rows")
+    if found.get("input_rows") is not None:
+        ratio = "" if found.get("ratio") is None else f", ratio {_number(found['ratio'])}"
+        yield count(found["input_rows"], "input row") + ratio + _bounds(limits, "ratio")
+
+
+def _manifest(found: Figures, limits: Figures) -> Iterator[str]:
+    rows = count(found["actual_rows"], "row")
+    if not found["manifest_entries"]:
+        yield f"{rows}, and no entry in the manifest"
+        return
+    yield f"{rows} against {_number(found['declared_rows'] or 0)} declared"
+    if found.get("declared_total") is not None:
+        yield f"total {_number(found.get('actual_total') or 0)} against {_number(found['declared_total'])}"
+    for fault in ("absent", "undeclared"):
+        if found.get(f"{fault}_batches"):
+            yield f"{count(found[f'{fault}_batches'], 'batch', 'batches')} {fault}"
+
+
+def _duplicates(found: Figures, limits: Figures) -> Iterator[str]:
+    allowed = _limits({"max_surplus_rows": 0, **limits}, {"max_surplus_rows": "at most"})
+    yield f"{count(found['surplus_rows'], 'surplus row')}{allowed} in {count(found['rows'], 'row')}"
+    if found["repeated_keys"]:
+        yield count(found["repeated_keys"], "repeated key")
+
+
+def _null_rates(found: Figures, limits: Figures) -> Iterator[str]:
+    if not found["rows"]:
+        yield "no rows"
+        return
+    worst = sorted(found["rates"].items(), key=lambda item: -item[1])
+    rates = some([f"{column} {_percent(rate)} null" for column, rate in worst if rate]) or "no nulls"
+    allowed = _limits(limits, {"max_rate": "at most", "warn_rate": "warns over"}, _percent)
+    yield f"{rates} in {count(found['rows'], 'row')}{allowed}"
+
+
+def _completeness(found: Figures, limits: Figures) -> Iterator[str]:
+    missing = [*(found.get("missing_partitions") or ()), *(found.get("missing_values") or ())]
+    yield count(found["rows"], "row")
+    yield f"none for {some(missing, 5)}" if missing else "nothing missing"
+
+
+def _freshness(found: Figures, limits: Figures) -> Iterator[str]:
+    words = {"max_age_seconds": "at most", "warn_age_seconds": "warns over"}
+    yield f"{_hours(found['age_seconds'])} old{_limits(limits, words, _hours)}"
+
+
+def _other(found: Figures, limits: Figures) -> Iterator[str]:
+    yield count(found["failures"], "failure")
+
+
+_DESCRIBERS = {
+    "row_count": _row_count,
+    "manifest_consistency": _manifest,
+    "duplicate_idempotency": _duplicates,
+    "required_field_null_rate": _null_rates,
+    "partition_completeness": _completeness,
+    FRESHNESS: _freshness,
+}
