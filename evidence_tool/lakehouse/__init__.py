@@ -1,0 +1,1 @@
+"""Snapshot ids from an Iceberg catalog."""

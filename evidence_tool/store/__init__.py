@@ -1,0 +1,1 @@
+"""Record files, and the ledger that indexes them."""
