@@ -1,17 +1,33 @@
 """The entry point: loads only the command that was asked for, and turns errors into exit 2."""
 
+import io
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
+from evidence_tool.cli.output import say, show_progress
 from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.text import printable
 from evidence_tool.version import __version__
 
 # Each command, and the module of this package that defines it.
 COMMANDS = {
+    "build": "runs",
+    "generate": "runs",
+    "gate": "gate",
+    "explain": "review",
+    "waive": "gate",
+    "backfill": "consumers",
+    "dispatch": "consumers",
+    "dataset": "dataset",
     "lineage": "lineage",
+    "report": "review",
+    "validate": "audit",
+    "verify": "audit",
+    "init": "review",
 }
 
 
@@ -20,7 +36,7 @@ class _Unusable(click.ClickException):
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    say(f"Warning: {printable(str(message))}", err=True)
 
 
 class _Commands(click.Group):
@@ -34,12 +50,20 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:
                 return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # click ends quietly, as under `| head`
             except EvidenceError as error:
-                raise _Unusable(str(error)) from error
+                raise _Unusable(printable(str(error))) from error
+            except OSError as error:
+                raise _Unusable(f"{error}. Check the path, its permissions and the free space.") from error
+            finally:
+                show_progress("")
 
 
 @click.group(

@@ -1,0 +1,152 @@
+"""The gate, datasets, consumers and backfill on the terminal."""
+
+import shlex
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from evidence_tool.common import partitions
+from evidence_tool.common.text import count, printable, some
+from evidence_tool.common.times import brief
+from evidence_tool.render.terminal import heading, painted, table
+from evidence_tool.verdict.wording import short_name
+
+if TYPE_CHECKING:
+    from evidence_tool.datasets.alerts import Alert
+    from evidence_tool.datasets.answers import Answer
+    from evidence_tool.datasets.backfill import Plan
+    from evidence_tool.datasets.dispatch import Dispatched
+    from evidence_tool.datasets.journal import Event
+    from evidence_tool.datasets.listing import Listed
+    from evidence_tool.datasets.triggers import Trigger
+    from evidence_tool.datasets.waivers import Waiver
+
+_MOST_WAITING = 10
+
+
+def answers_text(answers: "list[Answer]") -> str:
+    rows = [
+        ("yes" if one.usable else "no", short_name(one.asset), one.partition, one.state, one.reason)
+        for one in answers
+    ]
+    return "\n".join(table(rows))
+
+
+def states_text(answers: "list[Answer]") -> str:
+    return "\n".join(table((one.asset, one.partition, one.state, one.reason) for one in answers))
+
+
+def waiting_text(answers: "list[Answer]") -> str:
+    return printable(
+        "Waiting for "
+        + some([f"{short_name(one.asset)} at {one.partition} ({one.reason})" for one in answers], 5)
+    )
+
+
+def waiver_text(waiver: "Waiver") -> str:
+    end = f"{brief(waiver.until)} or newer evidence" if waiver.until else "newer evidence"
+    return printable(f"{waiver.asset} at {waiver.partition} is waived until {end}. A strict gate stays shut.")
+
+
+def datasets_text(listed: "list[Listed]") -> str:
+    rows = [
+        (
+            one.dataset.name,
+            one.dataset.namespace,
+            one.dataset.kind,
+            one.dataset.owner,
+            found.partition,
+            found.state,
+            found.reason,
+        )
+        for one in listed
+        for found in one.partitions
+    ]
+    header = ("DATASET", "NAMESPACE", "KIND", "OWNER", "PARTITION", "STATE", "WHY")
+    return (
+        "\n".join(table(rows, header))
+        if rows
+        else "No datasets. `evidence_tool build` or `generate` registers them."
+    )
+
+
+def dataset_text(listed: "Listed") -> str:
+    dataset = listed.dataset
+    facts = {
+        "Namespace": dataset.namespace,
+        "Owner": dataset.owner,
+        "Description": dataset.description.strip(),
+        "Relation": dataset.relation,
+        "Columns": ", ".join(f"{name} {kind}" if kind else name for name, kind in dataset.columns.items()),
+        "Partitioned": None if dataset.partitioned else "false: one state answers for every key",
+    }
+    rows = [(one.partition, one.state, one.run_id, one.reason) for one in listed.partitions]
+    states = table(rows, ("PARTITION", "STATE", "RUN", "WHY")) if rows else ["Every partition is NONE."]
+    return "\n".join(
+        [heading(dataset.id), *table((fact for fact in facts.items() if fact[1]), indent=2), "", *states]
+    )
+
+
+def events_text(events: "list[Event]") -> str:
+    rows = [
+        (one.id, brief(one.at), one.type, short_name(one.asset), one.partition, one.state, one.note)
+        for one in events
+    ]
+    return (
+        "\n".join(table(rows, ("ID", "AT", "EVENT", "DATASET", "PARTITION", "STATE", "NOTE")))
+        if rows
+        else "No events."
+    )
+
+
+def plan_text(plan: "Plan") -> str:
+    if not plan.gaps:
+        return f"Nothing to mend in {partitions.span(plan.partitions)}."
+    alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for gap in plan.gaps:
+        alike[gap.asset, gap.problem, gap.reason].append(gap.partition)
+    rows = [
+        (span, short_name(asset), *rest)
+        for (asset, *rest), keys in alike.items()
+        for span in partitions.spans(keys)
+    ]
+    lines = table(sorted(rows), ("PARTITION", "DATASET", "PROBLEM", "WHY"))
+    lines += [
+        "",
+        heading("To mend them"),
+        *(f"  {printable(shlex.join(command))}" for command in plan.commands),
+    ]
+    if any("ready" in command[1:3] for command in plan.commands):
+        lines.append("  Run each outside producer between its `begin` and its `ready`.")
+    if plan.consumers:
+        affected = [(name, ", ".join(partitions.spans(keys))) for name, keys in plan.consumers.items()]
+        lines += ["", heading("Consumers affected"), *table(affected, indent=2)]
+    return "\n".join(lines)
+
+
+def happening_text(happening: "Trigger | Alert") -> str:
+    """One line for a delivery or an alert."""
+    where = printable(f"{happening.consumer}  {happening.partition}")
+    if hasattr(happening, "missing"):
+        missing = some([f"{short_name(asset)} ({reason})" for asset, reason in happening.missing.items()], 5)
+        return f"{painted('late')}  {where}  missing {printable(missing)}"
+    what = "  alert command" if happening.kind == "alert" else ""
+    return f"{painted(happening.status)}  {where}{what}  {printable(happening.note)}".rstrip()
+
+
+def dispatched_text(dispatched: "Dispatched") -> str:
+    rows = [
+        (
+            "waiting",
+            one.consumer,
+            one.partition,
+            some([f"{short_name(need.asset)} is {need.state}" for need in one.missing]),
+        )
+        for one in dispatched.waiting[-_MOST_WAITING:]
+    ]
+    ran = [trigger for trigger in dispatched.triggers if trigger.kind == "consumer"]
+    failed = sum(trigger.status != "done" for trigger in ran)
+    totals = (
+        f"{count(len(ran), 'trigger')} run, {failed} failed, {len(dispatched.waiting):,} waiting, "
+        f"{count(len(dispatched.alerts), 'alert')}."
+    )
+    return "\n".join([*table(rows), heading(totals)])

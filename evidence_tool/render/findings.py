@@ -1,0 +1,81 @@
+"""A run's records, folded so that a thousand models make a few lines."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from evidence_tool.common import partitions
+from evidence_tool.common.text import count, some
+from evidence_tool.runs.generate import Generated
+from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.record import Record, Status
+from evidence_tool.verdict.wording import describe_reason, short_name
+
+_ORDER: tuple[Status, ...] = ("failed", "skipped", "warning")
+_MOST_LINES = 4
+
+
+class Finding(NamedTuple):
+    """The assets that have the same trouble in the same partitions."""
+
+    status: Status
+    assets: str
+    partitions: str
+    lines: tuple[str, ...]
+    next_action: str
+    records: int
+
+
+def fold(records: list[Record]) -> list[Finding]:
+    """All that did not pass, worst first."""
+    keys: dict[tuple[Status, tuple[str, ...], str], dict[str, list[str]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for record in sorted((one for one in records if one.status != "passed"), key=_order):
+        keys[record.status, _lines(record), record.next_action or ""][record.asset_key].append(
+            record.partition_key
+        )
+    found = []
+    for (status, lines, action), by_asset in keys.items():
+        alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for asset, own in by_asset.items():
+            alike[tuple(own)].append(short_name(asset))
+        for shared, assets in alike.items():
+            found.append(
+                Finding(
+                    status,
+                    some(assets),
+                    describe_keys(list(shared)),
+                    lines,
+                    action,
+                    len(shared) * len(assets),
+                )
+            )
+    return found
+
+
+def describe_keys(keys: list[str]) -> str:
+    return some(partitions.spans(keys), 4)
+
+
+def tally(generated: Generated) -> str:
+    statuses = Counter(record.status for record in generated.assets)
+    blocked = statuses["failed"] + statuses["skipped"]
+    passed = "passed (dry run: none released)" if generated.dry_run else "released"
+    return (
+        f"{count(statuses.total(), 'record')}: {blocked:,} blocked, {statuses['warning']:,} with a note, "
+        f"{statuses['passed']:,} {passed}. {count(generated.uncovered, 'asset')} not covered by this run."
+    )
+
+
+def _order(record: Record) -> tuple[int, str]:
+    return _ORDER.index(record.status), record.partition_key
+
+
+def _lines(record: Record) -> tuple[str, ...]:
+    """The findings as bad as the worst. What merely follows from a build that did not happen is left out."""
+    effects = {code: record.changed_effects.get(code) or REASONS[code].effect for code in record.reason_codes}
+    codes = [code for code, effect in effects.items() if effect == effects[record.reason_codes[0]]]
+    if "build_skipped" in codes:
+        codes = [code for code in codes if code not in ("checks_not_run", "required_check_missing")]
+    lines = [f"{code}: {line}" for code in codes for line in describe_reason(record, code)]
+    return (*lines[:_MOST_LINES], *([f"and {len(lines) - _MOST_LINES} more"] if lines[_MOST_LINES:] else []))

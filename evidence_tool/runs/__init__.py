@@ -1,0 +1,1 @@
+"""From a dbt run to stored evidence: generate and build."""

@@ -1,0 +1,178 @@
+"""Running `dbt build`, and turning exactly what it did into evidence."""
+
+import subprocess
+import sys
+import uuid
+import warnings
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import IO, Any
+
+from msgspec import Struct
+
+from evidence_tool.artifacts.listing import read_listing
+from evidence_tool.artifacts.log import LogTail
+from evidence_tool.artifacts.manifest import read_manifest
+from evidence_tool.artifacts.model import Asset, Invocation, Project, Result, Run
+from evidence_tool.artifacts.results import RUN_RESULTS, TOKEN_VARIABLE
+from evidence_tool.artifacts.run import covers_assets, merge, read_target
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.partitions import UNPARTITIONED
+from evidence_tool.datasets import states
+from evidence_tool.datasets.journal import journal
+from evidence_tool.datasets.settle import register_project, withdraw
+from evidence_tool.lakehouse.iceberg import require_pyiceberg
+from evidence_tool.runs.arguments import DbtArguments
+from evidence_tool.runs.generate import Generated, Provenance, record_run
+from evidence_tool.runs.process import Dbt, find_dbt
+from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.history import Slot
+from evidence_tool.verdict.observed import keys_at_grain, run_keys
+
+
+class Built(Struct):
+    dbt_exit_status: int
+    generated: Generated | None = None  # None where dbt failed before it touched any asset
+    selected: set[str] = set()
+    interrupted: bool = False
+
+    @property
+    def ok(self) -> bool:
+        """dbt succeeded, and no selected asset is blocked."""
+        records = self.generated.records if self.generated else ()
+        blocked = any(
+            one.downstream_decision == "block" and one.asset_key in self.selected for one in records
+        )
+        return not (self.dbt_exit_status or self.interrupted or blocked)
+
+
+def build(
+    workspace: Workspace,
+    partition: str | None = None,
+    dbt_args: Sequence[str] = (),
+    *,
+    dbt: str | None = None,
+    output: IO[Any] | None = None,
+    provenance: Provenance | None = None,
+) -> Built:
+    """Mark the selection `PENDING`, run dbt with its output going to `output`, and store the evidence."""
+    require_pyiceberg(workspace.config.lakehouse)
+    arguments = DbtArguments(dbt_args, workspace.project_dir, partition)
+    token = uuid.uuid4().hex
+    with Dbt(find_dbt(dbt), {TOKEN_VARIABLE: token}) as program:
+        workspace.progress("Asking dbt what is selected")
+        status, listing = program.run(arguments.listing(), subprocess.PIPE)
+        workspace.progress("")
+        if status or program.interrupted:
+            print(listing.decode(errors="replace"), end="", file=output or sys.stdout)
+            return Built(status, interrupted=program.interrupted)
+        project, selected = read_manifest(arguments.target_dir).project, read_listing(listing)
+        to_build = [asset for asset in project.assets.values() if asset.id in selected and asset.has_build]
+        steps = arguments.steps(microbatch=any(asset.batch_grain for asset in to_build))
+        slots = _mark_pending(workspace, project, to_build, arguments.expected_keys, token)
+        try:
+            runs = []
+            for step in steps:
+                code, run = _run_step(program, step, arguments, project, to_build, token, output)
+                status = status or code
+                runs.append(run)
+                selected.update(run.invocations[0].results)
+                if run.invocations[0].incomplete:
+                    break
+            generated = _record(
+                workspace, merge(runs), arguments, provenance, bool(status or program.interrupted)
+            )
+        except BaseException:
+            _give_up(workspace, slots, token)
+            raise
+        with journal(workspace) as changes:
+            withdraw(changes, slots, token)
+        return Built(status, generated, selected, program.interrupted)
+
+
+def _mark_pending(
+    workspace: Workspace, project: Project, assets: list[Asset], keys: list[str], token: str
+) -> list[Slot]:
+    with journal(workspace) as changes:
+        terms = register_project(changes, project, workspace.config.policy, changes.now)
+        slots = [
+            (asset.id, key)
+            for asset in assets
+            for key in (
+                keys_at_grain(asset, keys) if keys and terms[asset.id].partitioned else [UNPARTITIONED]
+            )
+        ]
+        for old in changes.standings(slots).values():
+            changes.change(old, states.begin(old, token, changes.now))
+    return slots
+
+
+def _run_step(
+    program: Dbt,
+    step: list[str],
+    arguments: DbtArguments,
+    project: Project,
+    to_build: list[Asset],
+    token: str,
+    output: IO[Any] | None,
+) -> tuple[int, Run]:
+    log, started = LogTail(arguments.log_dir), datetime.now(UTC)
+    status, _ = program.run(step, output)
+    ended = datetime.now(UTC)
+    try:
+        run = _own_results(arguments, started, token)
+    except EvidenceError as error:
+        if status in (0, 1):  # after a crash, no results are to be expected
+            warnings.warn(str(error), RuntimeWarning, stacklevel=2)
+        run = Run(
+            project, [Invocation(f"unfinished-{uuid.uuid4()}", step[0], started, ended, {}, incomplete=True)]
+        )
+    (invocation,) = run.invocations
+    invocation.incomplete |= program.interrupted or status not in (0, 1)
+    invocation.empty_or_sampled = bool(invocation.empty_or_sampled or arguments.empty_or_sampled)
+    if step[0] == "build" and (status or invocation.incomplete):
+        # dbt lists only what it finished. Where its log cannot tell, all the rest may be half written.
+        began = log.started_nodes()
+        for asset in to_build:
+            if asset.id not in invocation.results and (began is None or asset.id in began):
+                invocation.results[asset.id] = Result("unfinished", started, ended)
+    return status, run
+
+
+def _own_results(arguments: DbtArguments, started: datetime, token: str) -> Run:
+    run = read_target(arguments.target_dir)
+    (invocation,) = run.invocations
+    if invocation.finished < started or invocation.token not in (token, None):
+        raise EvidenceError(
+            f"{arguments.target_dir / RUN_RESULTS} is of another invocation. "
+            "Give builds that run at the same time each a --target-path."
+        )
+    return run
+
+
+def _record(
+    workspace: Workspace, run: Run, arguments: DbtArguments, provenance: Provenance | None, dbt_failed: bool
+) -> Generated | None:
+    if not covers_assets(run):
+        if dbt_failed:
+            return None
+        raise EvidenceError(
+            f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
+        )
+    # dbt 2.0 does not record its vars, nor does any version those of dbt_project.yml.
+    for invocation in run.invocations:
+        invocation.keys = invocation.keys or arguments.expected_keys
+    return record_run(workspace, run, run_keys(run, None), False, provenance)
+
+
+def _give_up(workspace: Workspace, slots: list[Slot], token: str) -> None:
+    """dbt may have written the tables, and no evidence could be stored: they must not be usable."""
+    if not slots:
+        return
+    with journal(workspace) as changes:
+        for old in changes.standings(slots).values():
+            if token in old.at_work:
+                changes.change(
+                    old,
+                    states.report(old, False, changes.now, "its evidence could not be stored", None, token),
+                )

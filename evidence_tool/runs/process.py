@@ -1,0 +1,70 @@
+"""dbt as a child process, which outlives no signal that the tool gets."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from types import FrameType, TracebackType
+from typing import IO, Any
+
+from evidence_tool.common.errors import EvidenceError
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def find_dbt(given: str | None) -> str:
+    """The given program, else $EVIDENCE_DBT, else `dbt` on PATH, else the one installed beside this tool."""
+    name = given or os.environ.get("EVIDENCE_DBT") or "dbt"
+    if found := shutil.which(name) or shutil.which(name, path=Path(sys.executable).parent):
+        return found
+    raise EvidenceError(
+        f"`{name}` is not on PATH. Activate its environment, pass --dbt, "
+        'or in a checkout of evidence_tool run: pip install ".[duckdb]"'
+    )
+
+
+class Dbt:
+    """Inside its `with` block a signal stops dbt, and leaves the tool to settle what dbt had touched."""
+
+    def __init__(self, program: str, variables: dict[str, str]) -> None:
+        self.interrupted = False
+        self._program, self._environment = program, os.environ | variables
+        self._process: subprocess.Popen[bytes] | None = None
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> "Dbt":
+        if threading.current_thread() is threading.main_thread():
+            heeded = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
+            self._handlers = {number: signal.signal(number, self._pass_on) for number in heeded}
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _pass_on(self, number: int, _: FrameType | None) -> None:
+        # A terminal sends Ctrl-C to dbt itself, and a second one would cut its clean-up short.
+        already_sent = number == signal.SIGINT and os.isatty(0) and not self.interrupted
+        self.interrupted = True
+        if self._process and not already_sent:
+            self._process.send_signal(number)
+
+    def run(self, arguments: list[str], stdout: IO[Any] | int | None = None) -> tuple[int, bytes]:
+        """The exit status, and the output where `stdout` is a pipe."""
+        try:
+            self._process = subprocess.Popen(
+                [self._program, *arguments], env=self._environment, stdout=stdout
+            )
+        except OSError as error:
+            raise EvidenceError(
+                f"{self._program} cannot be started: {error.strerror}. Check --dbt."
+            ) from error
+        if self.interrupted:
+            self._process.terminate()
+        output, _ = self._process.communicate()
+        return self._process.returncode, output or b""
