@@ -2,7 +2,7 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.postgres"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.postgres"]
 
 os.environ.update(
     DO_NOT_TRACK="1",
