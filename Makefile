@@ -6,7 +6,9 @@ export DO_NOT_TRACK := 1
 
 # Programs that would conflict in one environment each get their own: requirements/NAME.in.
 ENVS := $(patsubst requirements/%.in,.envs/%,$(wildcard requirements/*.in))
-LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate
+# dbt 1.12 installs without downloading a binary only if this dependency comes as a wheel.
+WHEELS := --only-binary dbt-core-experimental-parser
+LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(WHEELS)
 
 .PHONY: test test-integration lint lock
 
@@ -37,5 +39,5 @@ $(VENV)/.%: requirements/%.txt pyproject.toml | $(BIN)/python
 
 .envs/%: requirements/%.txt | $(VENV)/.dev
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $@
-	$(BIN)/uv pip install -q --python $@ --no-deps -r $< || (rm -r $@; exit 1)
+	$(BIN)/uv pip install -q --python $@ --no-deps $(WHEELS) -r $< || (rm -r $@; exit 1)
 	touch $@

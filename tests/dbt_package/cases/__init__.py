@@ -1,0 +1,5 @@
+"""The one table of cases that every engine and dbt version must get right."""
+
+from tests.dbt_package.cases import checks, scopes
+
+CASES = [*checks.CASES, *scopes.CASES]
