@@ -45,6 +45,7 @@ def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str
         columns={name: column.data_type for name, column in (node.columns or {}).items()},
         unique_key=_names(config.unique_key),
         partition_by=_partition_by(config.partition_by),
+        described_in=node.patch_path and node.patch_path.rpartition("://")[2],
         iceberg_table=text(meta.iceberg_table),
         pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
     )

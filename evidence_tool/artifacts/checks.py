@@ -25,6 +25,7 @@ def read_data_test(check_id: str, node: Node, assets: dict[str, Asset]) -> Check
         owners=_owners(node, arguments, assets),
         severity=severity.lower() if severity else None,
         column=text(arguments.column_name),
+        filtered=bool(node.config and node.config.where),
         partition_column=text(arguments.partition_column) if kind in FIVE_CHECKS else None,
     )
 

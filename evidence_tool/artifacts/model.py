@@ -46,6 +46,7 @@ class Asset(Struct, gc=False):
     columns: dict[str, str | None] = {}
     unique_key: tuple[str, ...] = ()
     partition_by: str | None = None
+    described_in: str | None = None  # the YAML file that has its entry
     iceberg_table: str | None = None
     pinned_snapshot: str | None = None
 
@@ -59,6 +60,7 @@ class CheckSpec(Struct, gc=False):
     owners: tuple[str, ...]
     severity: str | None = None
     column: str | None = None
+    filtered: bool = False
     partition_column: str | None = None
 
 

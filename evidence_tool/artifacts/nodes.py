@@ -26,6 +26,7 @@ class Config(Struct, gc=False, frozen=True):
     unique_key: Any = None
     partition_by: Any = None
     location: Any = None
+    where: Any = None
     meta: Meta | None = None
 
 
@@ -72,6 +73,7 @@ class Node(Struct, gc=False):
     version: Any = None
     source_name: str | None = None
     original_file_path: str | None = None
+    patch_path: str | None = None
     database: str | None = None
     schema: str | None = None
     alias: str | None = None
