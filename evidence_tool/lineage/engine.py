@@ -8,16 +8,14 @@ from typing import Any
 import msgspec
 
 from evidence_tool.artifacts.project import find_project_dir, find_target_dir
-from evidence_tool.common import limits
 from evidence_tool.common.errors import EvidenceError, ModelError
-from evidence_tool.common.yaml_files import parse_yaml, read_yaml
 from evidence_tool.lineage.facts import Facts
 from evidence_tool.lineage.graph import project
 from evidence_tool.lineage.model import SemanticModel
 from evidence_tool.lineage.ontology.document import read_ontology
 from evidence_tool.lineage.ontology.lower import lower
 from evidence_tool.lineage.readers.dbt import read_dbt
-from evidence_tool.lineage.readers.documents import faults_in
+from evidence_tool.lineage.readers.documents import faults_in, load
 from evidence_tool.lineage.readers.ossie import read_document, read_model
 from evidence_tool.lineage.sql.parse import parsing
 
@@ -56,20 +54,19 @@ class Engine:
             if is_wrong:
                 raise ModelError(message, "usage")
 
+        model = None
+        ontology = Path(ontology_path) if ontology_path else ontology_text
+        source = ontology_name = str(ontology_path or "the ontology text")
         with parsing():
-            model = None
             if model_path:
                 source, model = str(model_path), _read_ossie(Path(model_path), model_name)
             elif target_dir or not has_ontology:
                 source = str(target_dir or find_target_dir(find_project_dir()))
                 model = _read_dbt(Path(source))
+            is_embedded = model is None
             if model is None or has_ontology:
-                name = str(ontology_path or "the ontology text")
-                source = source if model else name
-                model = _add_ontology(
-                    model, _load(ontology_path, ontology_text, name, "ontology"), name, mapping
-                )
-        with faults_in(source):
+                model = _add_ontology(model, ontology or "", ontology_name, mapping)
+        with faults_in(source, "ontology" if is_embedded else None):
             self._facts = Facts(model)
 
         self.warnings: list[str] = self._facts.warnings()
@@ -94,15 +91,8 @@ class Engine:
         return project(self._facts, redact_sql)
 
 
-def _load(path: AnyPath | None, text: str | None, name: str, code: str) -> Any:
-    try:
-        return read_yaml(Path(path), limits.MODEL_BYTES) if path else parse_yaml(text or "", name)
-    except EvidenceError as error:
-        raise ModelError(str(error), code) from error
-
-
 def _read_ossie(path: Path, model_name: str | None) -> SemanticModel:
-    document = _load(path, None, str(path), "unreadable")
+    document = load(path, str(path), "unreadable")
     with faults_in(str(path)):
         return read_document(document, model_name)
 
@@ -117,8 +107,9 @@ def _read_dbt(target_dir: Path) -> SemanticModel:
 
 
 def _add_ontology(
-    model: SemanticModel | None, document: Any, name: str, mapping: str | None
+    model: SemanticModel | None, source: Path | str, name: str, mapping: str | None
 ) -> SemanticModel:
+    document = load(source, name, "ontology")
     with faults_in(name, "ontology"):
         ontology = read_ontology(document, mapping)
         if model is None:

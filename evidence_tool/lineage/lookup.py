@@ -1,11 +1,11 @@
 """The nodes of a graph, by the names that people type."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.text import did_you_mean, some
 
 Node = dict[str, Any]
 METRIC_KINDS = ("atomic_metric", "derived_metric")
@@ -33,10 +33,9 @@ class NodeIndex:
         if found:
             raise ambiguous(name, (node["id"] for node in found))
         names = {node["name"] for node in self.nodes.values() if not kinds or node["kind"] in kinds}
-        close = " or ".join(f"`{near}`" for near in difflib.get_close_matches(name, sorted(names)))
-        remedy = f"Did you mean {close}?" if close else "`evidence_tool lineage view` shows what it has."
+        remedy = did_you_mean(name, sorted(names)) or " `evidence_tool lineage view` shows what it has."
         what = "No metric" if kinds == METRIC_KINDS else "Nothing"
-        raise EvidenceError(f"{what} in the model is named `{name}`. {remedy}")
+        raise EvidenceError(f"{what} in the model is named `{name}`.{remedy}")
 
 
 def endings(name: str) -> list[str]:
@@ -46,6 +45,4 @@ def endings(name: str) -> list[str]:
 
 
 def ambiguous(name: str, choices: Iterable[str]) -> EvidenceError:
-    listed = sorted(choices)
-    more = f" and {len(listed) - 8:,} more" if len(listed) > 8 else ""
-    return EvidenceError(f"`{name}` names several things: {', '.join(listed[:8])}{more}. Give one of those.")
+    return EvidenceError(f"`{name}` names several things: {some(sorted(choices), 8)}. Give one of those.")

@@ -6,7 +6,18 @@ import msgspec
 
 from evidence_tool.render.page import render_page
 
-_SCRIPTS = ("graph", "ordering", "layout", "viewport", "cards", "drawing", "details", "trust", "main")
+_SCRIPTS = (
+    "graph",
+    "ordering",
+    "layout",
+    "paths",
+    "viewport",
+    "cards",
+    "drawing",
+    "details",
+    "trust",
+    "main",
+)
 
 
 def render_lineage_page(graph: dict[str, Any], overlay: dict[str, Any] | None = None) -> str:

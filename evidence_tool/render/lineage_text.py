@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from evidence_tool.common.text import printable
+
 _SECTIONS = {"metrics": "Metrics", "datasets": "Datasets", "tables": "Tables", "columns": "Columns"}
 _MOST_DOUBTS = 10
 
@@ -24,8 +26,7 @@ def impact_text(answer: dict[str, Any]) -> str:
         ]
         lines += [f"  {_spoken(key)}" for key in doubts[:_MOST_DOUBTS]]
         lines += [f"  and {len(doubts) - _MOST_DOUBTS:,} more"] if len(doubts) > _MOST_DOUBTS else []
-    # A name comes from a file, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _spoken(node_id: str) -> str:

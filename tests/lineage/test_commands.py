@@ -72,7 +72,7 @@ def test_a_project_with_no_metrics_is_told_what_to_do(project):
         (["dump", "--model", "a", "--target-dir", "b"], "not both"),
         (["dump", "--mapping", "a"], "Give --ontology too"),
         (["dump", "--out", "built"], "built cannot be written"),
-        (["impact", "feees"], "Did you mean `fees` or `fines`?"),
+        (["impact", "feees"], "Did you mean `fees`?"),
         (["impact", "day"], "names several things: wh.core.fines.day, wh.core.loans.day"),
     ],
 )

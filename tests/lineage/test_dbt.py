@@ -187,6 +187,7 @@ def test_the_order_of_the_manifest_does_not_matter():
     [
         ({"results": []}, "unreadable", "is not a dbt manifest"),
         (manifest(dbt_metric("m", measure={"name": "gone"})), "unknown_reference", "measure `gone`"),
+        (manifest(dbt_metric("m", "derived", metrics=[{"name": ""}])), "unknown_reference", "metric ``"),
         (manifest(dbt_metric("m", where="{{ Metric('m', ['loan']) }} > 1")), "cycle", "`m` -> `m`"),
     ],
 )

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from evidence_tool import ModelError
@@ -184,6 +186,11 @@ def test_names_that_yaml_reads_as_other_things_stay_names(tmp_path):
     text += "metrics: [{name: 7, expression: COUNT(*)}]"
     path.write_text(text, encoding="utf-8-sig")
     assert list(Graph(path).nodes) == ["table:no", "dataset:2026", "metric:7"]
+
+
+def test_json_with_escapes_and_tabs(tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps(library(name="📚 \\ud83d\\udcda"), indent="\t"))
+    assert Graph(tmp_path / "model.json").data["model"] == "📚 \\ud83d\\udcda"
 
 
 def test_one_of_several_models_is_chosen_by_name():

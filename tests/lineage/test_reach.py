@@ -80,7 +80,7 @@ def test_dbt_windows(metrics, key, loans):
     ("window", "key", "loans"),
     [
         ({"type": "rolling", "periods": 7}, DAY, "2026-04-11..2026-04-17"),
-        ({"type": "rolling", "periods": 3}, "2026-01", "2025-11..2026-01"),
+        ({"type": "rolling", "periods": "3"}, "2026-01", "2025-11..2026-01"),
         ({"type": "rolling", "periods": 2}, "2026-04-17T00", "2026-04-16T23..2026-04-17T00"),
         ({"type": "cumulative", "reset": "month"}, DAY, "2026-04-01..2026-04-17"),
         ({"type": "pop", "offset": "1 month"}, DAY, "2026-03-17 2026-04-17"),

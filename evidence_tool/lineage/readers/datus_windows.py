@@ -8,8 +8,8 @@ from evidence_tool.lineage.windows import GRAINS, Window, sized
 def windows_of(declared: Any) -> tuple[Window, ...] | None:
     """None for a declaration that is not understood."""
     match declared:
-        case {"type": "rolling", "periods": int(periods)} if periods > 0:
-            return _resetting(Window("periods", periods), declared)
+        case {"type": "rolling", "periods": periods} if count := _whole(periods):
+            return _resetting(Window("periods", count), declared)
         case {"type": "cumulative"}:
             return _resetting(Window("earlier"), declared)
         case {"offset": offset}:
@@ -27,11 +27,17 @@ def windows_of(declared: Any) -> tuple[Window, ...] | None:
     return None
 
 
+def _whole(value: Any) -> int | None:
+    """A count, also where an export has written it as 7.0 or "7"."""
+    text = str(value).removesuffix(".0")
+    return int(text) if text.isdecimal() and len(text) < 10 else None
+
+
 def _offset(offset: Any) -> Window | None:
     match offset.split() if isinstance(offset, str) else offset:
-        case [str(count), str(unit)] if count.isdecimal() and len(count) < 10:
-            return sized("offset", int(count), unit)
-        case {"count": int(count), "granularity": str(unit)}:
+        case [number, str(unit)] if count := _whole(number):
+            return sized("offset", count, unit)
+        case {"count": number, "granularity": str(unit)} if count := _whole(number):
             return sized("offset", -count if offset.get("direction") == "forward" else count, unit)
     return None
 
@@ -44,8 +50,8 @@ def _frame(frame: dict[str, Any]) -> tuple[Window, ...] | None:
     match frame.get("preceding"):
         case "unbounded":
             return _resetting(Window("earlier"), frame)
-        case int(preceding) if preceding >= 0:
-            return _resetting(Window("periods", preceding + 1), frame)
+        case preceding if (count := _whole(preceding)) is not None:
+            return _resetting(Window("periods", count + 1), frame)
     return None
 
 

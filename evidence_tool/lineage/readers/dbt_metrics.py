@@ -51,8 +51,8 @@ def add_metrics(model: SemanticModel, layer: SemanticLayer, dialect: str) -> Non
         source.name: [each.name for each in source.operands if each.is_metric] for source in layer.metrics
     }
     for name, members in inputs.items():
-        if unknown := next((member for member in members if member not in inputs), None):
-            raise unknown_reference(f"metric `{name}`", "metric", unknown)
+        if unknown := [member for member in members if member not in inputs]:
+            raise unknown_reference(f"metric `{name}`", "metric", unknown[0])
     sources = {source.name: source for source in layer.metrics}
     builder = _Builder(model, EntityPaths(layer.tables), dialect)
     for name in upstream_first(inputs):

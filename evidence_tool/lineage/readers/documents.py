@@ -1,10 +1,34 @@
 """Lenient access to a document that people wrote, with errors that say where the fault is."""
 
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from evidence_tool.common.errors import ModelError
+from evidence_tool.common import limits
+from evidence_tool.common.errors import EvidenceError, ModelError
+from evidence_tool.common.files import read_bytes
+from evidence_tool.common.yaml_files import parse_yaml
+
+# JSON may write a character beyond U+FFFF as two escapes. That is the one part of it that YAML lacks.
+_ESCAPED_PAIR = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+
+
+def load(source: Path | str, name: str, code: str) -> Any:
+    """The YAML or JSON document in a file or a text. A fault is a `ModelError` with `code`."""
+    try:
+        if isinstance(source, str):
+            return parse_yaml(source, name)
+        data = read_bytes(source, limits.MODEL_BYTES)
+        if source.suffix.lower() == ".json":
+            data = _ESCAPED_PAIR.sub(
+                lambda pair: json.loads(b'"%s"' % pair[1]).encode() if pair[1] else pair[0], data
+            )
+        return parse_yaml(data, name)
+    except EvidenceError as error:
+        raise ModelError(str(error), code) from error
 
 
 @contextmanager

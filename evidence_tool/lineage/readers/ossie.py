@@ -121,7 +121,7 @@ def _field(entry: Entry, problems: list[Problem]) -> Field:
     role = entry.values.get("dimension")
     is_time = role.get("is_time") if isinstance(role, dict) else None
     if is_time is None:
-        item.is_time = (as_text(entry.values.get("datatype")) or "").lower() in _TIME_TYPES
+        item.is_time = (as_text(entry.values.get("datatype")) or "").strip().lower() in _TIME_TYPES
     else:
         item.is_time = str(is_time).lower() in ("true", "yes", "on")
     item.extensions, settings = datus.split_extensions(entry, problems)

@@ -5,7 +5,7 @@ const LARGE = 150; // nodes. In a larger graph a selection's lineage is scattere
 const graph = buildGraph(DATA);
 const ownNodes = [...graph.nodes.values()].filter((node) => node.kind !== "asset");
 const foldable = ownNodes.filter((node) => node.inputs.some((edge) => edge.kind === "builds"));
-const state = { selected: null, query: "", verdict: null, isFocused: ownNodes.length > LARGE, unfolded: new Set() };
+const state = { selected: null, previous: null, query: "", verdict: null, isFocused: ownNodes.length > LARGE, unfolded: new Set() };
 const drawing = new Drawing();
 const viewport = new Viewport(byId("stage"), byId("thumb"), () => drawing.draw(viewport, state.selected, lit));
 let lit = null;
@@ -48,9 +48,9 @@ function update() {
 function frame() {
   const { slots, columns } = drawing.layout;
   if (viewport.isFitted) viewport.fit(SCALES.legible);
-  // A hub sits midway down its thousands of metrics, far from the top.
+  // A hub sits midway down its thousands of metrics, far from the top. On leaving a focus, stay where it was.
   const hub = columns.find((column) => column.rank === 1)?.cards.find((slot) => slot.after.length);
-  const anchor = slots.get(state.selected) ?? (viewport.isFitted && !matches && hub);
+  const anchor = slots.get(state.selected) ?? (viewport.isFitted && !matches && (slots.get(state.previous) ?? hub));
   if (anchor) viewport.reveal(anchor);
   else viewport.refresh();
 }
@@ -83,7 +83,7 @@ function showSelection() {
 function followFragment() {
   const node = graph.nodes.get(readFragment()) ?? null;
   if (drawing.layout && node === state.selected) return;
-  state.selected = node;
+  [state.previous, state.selected] = [state.selected, node];
   if (node?.kind === "asset" && !drawing.layout?.slots.has(node)) {
     const built = downstreamOf([node]);
     for (const table of foldable) if (built.has(table)) state.unfolded.add(table);
