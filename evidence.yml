@@ -1,0 +1,24 @@
+# The example shop's settings. docs/configuration.md describes each one.
+version: 1
+
+policy:
+  - match: {name: fct_orders}
+    require_checks:
+      - manifest_consistency
+      - row_count
+      - duplicate_idempotency
+      - required_field_null_rate
+      - partition_completeness
+
+# A chain: the digest runs for a day once that day's export has.
+consumers:
+  export_revenue:
+    needs: [daily_revenue]
+    command: [python, examples/consumers/export_revenue.py]
+    produces: [finance/revenue_export]
+    strict: true
+    retries: 1
+
+  write_digest:
+    needs: [finance/revenue_export]
+    command: [python, examples/consumers/write_digest.py]

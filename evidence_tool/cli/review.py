@@ -1,0 +1,115 @@
+"""`explain`, `report` and `init`: evidence for people."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from evidence_tool.cli.lineage import ModelChoice, model_options
+from evidence_tool.cli.options import (
+    PATH,
+    json_option,
+    open_workspace,
+    partition_option,
+    project_dir_option,
+    store_options,
+)
+from evidence_tool.cli.output import print_json, say, show
+
+
+def _target_dir(choice: ModelChoice) -> Path | None:
+    """dbt's artifacts, where there are any: a host that only reads the ledger has none."""
+    from evidence_tool.artifacts.manifest import MANIFEST
+    from evidence_tool.artifacts.project import find_project_dir, find_target_dir
+
+    folder = choice.target_dir or find_target_dir(find_project_dir(choice.project_dir))
+    return folder if choice.target_dir or (folder / MANIFEST).exists() else None
+
+
+def _graph(choice: ModelChoice) -> dict[str, Any] | None:
+    """The lineage of the model that was chosen, else of the project's if it can be read."""
+    import warnings
+
+    from evidence_tool.common.errors import ModelError
+
+    is_chosen = bool(choice.model or choice.ontology or choice.target_dir)
+    if not is_chosen and not _target_dir(choice):
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # `lineage` tells of them; here a metric is `unknown`
+            return choice.engine().shared_lineage()
+    except ModelError as error:
+        if is_chosen:
+            raise
+        warnings.warn(f"Metrics are left out. {error}", RuntimeWarning, stacklevel=2)
+        return None
+
+
+@click.command()
+@click.argument("asset")
+@partition_option("The partition. Default: unpartitioned.")
+@json_option
+@model_options
+@store_options
+def explain(choice: ModelChoice, asset: str, partition: str | None, as_json: bool, **given: Any) -> None:
+    """Show why an asset has its decision, what that affects, and what to run next.
+
+    \b
+    Example:
+      evidence_tool explain fct_orders --partition 2026-04-18
+    """
+    from evidence_tool.artifacts.manifest import read_manifest
+    from evidence_tool.render.review import explanation_text
+    from evidence_tool.review import explain as explaining
+
+    workspace, target_dir = open_workspace(choice.project_dir, given), _target_dir(choice)
+    workspace.progress("Reading the project")
+    exposures = read_manifest(target_dir).project.exposures if target_dir else []
+    told = explaining.explain(workspace, asset, partition, graph=_graph(choice), exposures=exposures)
+    show(told, as_json, explanation_text)
+
+
+@click.command()
+@partition_option("The range to show. Default: the last 120 partitions.")
+@click.option("--out", type=PATH, metavar="FILE", help="Default: reports/evidence.html in the project.")
+@model_options
+@store_options
+def report(choice: ModelChoice, partition: str | None, out: Path | None, **given: Any) -> None:
+    """Write one offline page for an auditor: a calendar of decisions, waivers, metric trust and integrity.
+
+    \b
+    Example:
+      evidence_tool report --partition 2026-04-01..2026-04-30 --out april.html
+    """
+    from evidence_tool.common.files import write_text
+    from evidence_tool.render.report_page import render_report_page
+    from evidence_tool.review import report as reporting
+
+    workspace = open_workspace(choice.project_dir, given)
+    page = render_report_page(reporting.report(workspace, partition, _graph(choice)))
+    write_text(out := out or workspace.project_dir / "reports" / "evidence.html", page)
+    say(str(out))
+
+
+@click.command()
+@project_dir_option
+@click.option("--target-dir", type=PATH, metavar="DIR", help="dbt's artifacts. Default: the project's.")
+@json_option
+def init(project_dir: Path | None, target_dir: Path | None, as_json: bool) -> None:
+    """Write a commented evidence.yml, and print YAML for the checks that each model lacks.
+
+    The YAML goes to stdout and all else to stderr. None of your files is edited.
+
+    \b
+    Example:
+      dbt parse && evidence_tool init
+    """
+    from evidence_tool.render.advice import advice_text, advice_yaml
+    from evidence_tool.review import advice as advising
+
+    advice = advising.init(project_dir, target_dir)
+    if as_json:
+        print_json(advice)
+    else:
+        say(advice_text(advice), err=True)
+        say(advice_yaml(advice).rstrip())

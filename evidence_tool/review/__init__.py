@@ -1,0 +1,1 @@
+"""Evidence for people: metric trust, explanations, the report, and advice on checks."""
