@@ -8,6 +8,8 @@ from tests.dbt_package.harness import PER_TEST_VARS, Case
 from tests.dbt_package.tables import AWKWARD
 from tests.support.dbt import user_project
 
+pytestmark = pytest.mark.integration
+
 # Each dialect's dispatch order, and its lower bound for a timestamp without and with a zone.
 DIALECTS = {
     "bigquery": (["bigquery"], "datetime '2026-04-17 00:00:00'", "timestamp '2026-04-17 00:00:00+00:00'"),

@@ -28,6 +28,8 @@ def test_case(built, case):
 
 @pytest.mark.parametrize("empty", [False, True])
 def test_the_example_builds(tmp_path, programs, empty):
-    run = example_project(tmp_path, programs).dbt("build", "--warn-error", *(["--empty"] if empty else []))
+    run = example_project(tmp_path, programs).dbt("build", *(["--empty"] if empty else []))
     assert run.code == 0, run.output
+    assert not run.named("warn")
+    assert "Deprecat" not in run.output
     assert run.results["fct_orders_row_count"].marker["run_flags"] == {"empty": empty, "sample": False}

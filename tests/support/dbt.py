@@ -106,5 +106,7 @@ def user_project(folder, output=None, programs=BIN, env=None, **settings):
     output = output or {"type": "duckdb", "path": str(folder / "user.duckdb")}
     project.write("profiles.yml", {"user": {"target": "test", "outputs": {"test": output}}})
     project.write("dbt_project.yml", {"name": "user", "profile": "user", **settings})
+    project.write("packages.yml", {"packages": [{"local": str(ROOT)}]})
+    # What `dbt deps` would install, without the seconds that it takes to start.
     copy_from_root(PACKAGE, folder / "dbt_packages" / "run_evidence")
     return project
