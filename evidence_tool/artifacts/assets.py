@@ -48,6 +48,7 @@ def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str
         described_in=node.patch_path and node.patch_path.rpartition("://")[2],
         iceberg_table=text(meta.iceberg_table),
         pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
+        dagster_key=_dagster_key(node, config, meta),
     )
 
 
@@ -80,6 +81,15 @@ def _merged_meta(node: Node, config: Config) -> Meta:
         return _NO_META
     values = ((getattr(meta, field) for meta in metas) for field in Meta.__struct_fields__)
     return Meta(*(next((value for value in each if value is not None), None) for each in values))
+
+
+def _dagster_key(node: Node, config: Config, meta: Meta) -> tuple[str, ...]:
+    """The asset key that dagster-dbt gives the node by default."""
+    if isinstance(meta.dagster, dict) and (chosen := _names(meta.dagster.get("asset_key"))):
+        return chosen
+    if node.version and not node.source_name:
+        return _names(node.alias)
+    return _names([node.source_name or config.schema, node.name])
 
 
 def _location(node: Node, config: Config) -> str | None:

@@ -49,6 +49,7 @@ class Asset(Struct, gc=False):
     described_in: str | None = None  # the YAML file that has its entry
     iceberg_table: str | None = None
     pinned_snapshot: str | None = None
+    dagster_key: tuple[str, ...] = ()
 
 
 class CheckSpec(Struct, gc=False):

@@ -14,11 +14,13 @@ class Meta(Struct, gc=False, frozen=True):
     owner: Any = None
     iceberg_table: Any = None
     snapshot_id: Any = None
+    dagster: Any = None
 
 
 class Config(Struct, gc=False, frozen=True):
     enabled: Any = True
     materialized: str | None = None
+    schema: Any = None
     incremental_strategy: str | None = None
     batch_size: str | None = None
     severity: str | None = None

@@ -33,11 +33,13 @@ class Dataset(Struct, gc=False):
     partitioned: bool = True
     columns: dict[str, str | None] = {}
     parents: tuple[str, ...] = ()
+    dagster_key: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, asset: Asset, namespace: str, partitioned: bool) -> "Dataset":
         described = (asset.kind, asset.owner, asset.description, asset.relation, asset.has_build)
-        return cls(asset.id, asset.name, namespace, *described, partitioned, asset.columns, asset.parents)
+        nested = (asset.columns, asset.parents, asset.dagster_key)
+        return cls(asset.id, asset.name, namespace, *described, partitioned, *nested)
 
     @property
     def selector(self) -> str:
@@ -52,10 +54,9 @@ def _search_name(name: str) -> str:
 
 def _dataset(row: Any) -> Dataset:
     dataset = Dataset(*row[:9])
-    dataset.columns, dataset.parents = (
-        msgspec.json.decode(row.columns),
-        tuple(msgspec.json.decode(row.parents)),
-    )
+    dataset.columns = msgspec.json.decode(row.columns)
+    dataset.parents = tuple(msgspec.json.decode(row.parents))
+    dataset.dagster_key = tuple(msgspec.json.decode(row.dagster_key))
     return dataset
 
 
@@ -108,13 +109,14 @@ def save(changes: Journal, datasets: Iterable[Dataset], as_of: str) -> None:
     known = {row.id: row for row in changes.db.execute(query)}
     rows = []
     for dataset in wanted:
-        row = (*msgspec.structs.astuple(dataset)[:9], _json(dataset.columns), _json(dataset.parents))
+        fields = msgspec.structs.astuple(dataset)
+        row = (*fields[:9], *map(_json, fields[9:]))
         old = known.get(dataset.id)
         if old is not None and old.described_at > as_of:
             continue
         if old is None:
             changes.note_dataset("CREATE", dataset.id, "registered")
-        elif old[:11] != row:
+        elif old[: len(row)] != row:
             changes.note_dataset("UPDATE", dataset.id, "its metadata changed")
         rows.append((*row, as_of, _search_name(dataset.name)))
     put_rows(changes.db, tables.datasets, rows, replace=True)

@@ -62,7 +62,7 @@ datasets = Table(
     *_text("name", "namespace", "kind", "owner", "description", "relation"),
     Column("has_build", Boolean),
     Column("partitioned", Boolean),
-    *_text("columns", "parents", "described_at", "search_name"),
+    *_text("columns", "parents", "dagster_key", "described_at", "search_name"),
     Index("evidence_datasets_by_name", "search_name"),
 )
 
@@ -111,3 +111,9 @@ alerts = Table(
     *_text("at", "consumer", "partition", "deadline", "missing"),
     Index("evidence_alerts_once", "consumer", "partition", unique=True),
 )
+
+# For each target of `publish`: how far it has come in the events and in the alerts, the entries before
+# that which it is still owed, and the messages that it is never to be sent again.
+cursors = Table("evidence_cursors", metadata, *_key("target", "stream"), Column("position", Integer))
+owed = Table("evidence_owed", metadata, *_key("target", "stream"), Column("entry", Integer, primary_key=True))
+published = Table("evidence_published", metadata, *_key("target", "idempotency_key"))
