@@ -22,6 +22,7 @@ COMMANDS = {
     "waive": "gate",
     "backfill": "consumers",
     "dispatch": "consumers",
+    "publish": "publish",
     "dataset": "dataset",
     "lineage": "lineage",
     "report": "review",

@@ -30,11 +30,48 @@ class Lakehouse(Struct, frozen=True):
     timeout: timedelta = timedelta(seconds=30)
 
 
+class TargetSettings(Struct, frozen=True, tag_field="type"):
+    """A target of `publish`. Its `type` is the name of a module in evidence_tool.publish."""
+
+    url: str | None = None
+    url_env: str | None = None
+    token_env: str | None = None
+    datasets: tuple[str, ...] = ()
+    names: dict[str, str] = {}
+    timeout: timedelta = timedelta(seconds=30)
+    retries: int = 3
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class AirflowSettings(TargetSettings, frozen=True, tag="airflow"):
+    username_env: str | None = None
+    password_env: str | None = None
+
+
+class DagsterSettings(TargetSettings, frozen=True, tag="dagster"):
+    pass
+
+
+class OpenLineageSettings(TargetSettings, frozen=True, tag="openlineage"):
+    endpoint: str = "api/v1/lineage"
+    namespace: str | None = None
+    dataset_namespace: str = "dbt"
+
+
+class WebhookSettings(TargetSettings, frozen=True, kw_only=True, tag="webhook"):
+    secret_env: str
+    events: tuple[str, ...] = ("ready", "failed", "skipped", "expired", "alert")
+
+
 class Config(Struct, frozen=True):
     policy: tuple[Rule, ...] = ()
     consumers: dict[str, Consumer] = {}
     alert_command: tuple[str, ...] = ()
     lakehouse: Lakehouse | None = None
+    publish: dict[str, AirflowSettings | DagsterSettings | OpenLineageSettings | WebhookSettings] = {}
 
 
 def consumer_order(consumers: Mapping[str, Consumer], identify: Callable[[str], str]) -> list[str]:

@@ -1,0 +1,44 @@
+"""What the module of an outside system provides: a subclass of `Target`, under the name `TARGET`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import Generic, TypeVar
+
+from evidence_tool.common.times import Clock
+from evidence_tool.config.settings import TargetSettings
+from evidence_tool.datasets.alerts import Alert
+from evidence_tool.datasets.catalog import Dataset
+from evidence_tool.publish.http import Http, from_environment, header_text
+from evidence_tool.publish.notices import Notice
+from evidence_tool.publish.selection import Selection
+
+S = TypeVar("S", bound=TargetSettings)
+
+
+class Target(ABC, Generic[S]):
+    """Making one checks its settings and credentials, and uses no network."""
+
+    kinds: Collection[str]  # the kinds of notice that it is sent, and perhaps `alert`
+    starts_work = True  # if so, it hears of a readiness only while that holds
+    needs_record = False  # if so, it does not hear a producer's or an operator's word
+
+    def __init__(self, settings: S, selection: Selection, clock: Clock) -> None:
+        self.settings, self.selection, self.clock = settings, selection, clock
+        self.http = Http(settings)
+        if settings.token_env:
+            self.use_token(from_environment("token_env", settings.token_env))
+
+    def use_token(self, token: str) -> None:
+        self.http.headers["Authorization"] = f"Bearer {header_text(token)}"
+
+    def knows(self, dataset: Dataset) -> bool:
+        """False for a dataset that is of no concern to it."""
+        return True
+
+    @abstractmethod
+    def send(self, notice: Notice) -> None:
+        """One attempt, which raises a `TargetError` if it fails. It may follow one that in fact arrived."""
+
+    def send_alert(self, alert: Alert) -> None:
+        """Only for a target with `alert` among its kinds."""
+        raise NotImplementedError

@@ -1,0 +1,143 @@
+"""Loopback servers that stand in for the outside systems."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+HANG_UP = object()  # as an answer: close the connection without a word
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    query: dict
+    headers: dict
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Server:
+    """`answer(request)` gives None for success, a status, (status, body), or (status, body, headers)."""
+
+    def __init__(self):
+        self.requests, self.accepted = [], []
+        self.answer = lambda request: None
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self._http.handle_error = lambda *_: None  # a client that gave up waiting
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+
+    def answer_next(self, *answers):
+        """These answers in turn, and then success."""
+        left = iter(answers)
+        self.answer = lambda _: next(left, None)
+
+    def stop(self):
+        self._http.shutdown()
+        self._http.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        owner, url = self.server.owner, urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        owner.requests.append(request)
+        answer = owner.answer(request) or 200
+        if answer is HANG_UP:
+            self.close_connection = True
+            return
+        status, body, headers, *_ = (*(answer if isinstance(answer, tuple) else (answer,)), {}, {})
+        if status < 300:
+            owner.accepted.append(request)
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+class Airflow:
+    """An `answer` that behaves as test_airflow_server.py finds the real one to, with pages of two."""
+
+    def __init__(self):
+        self.assets, self.dags, self.events, self.runs = [], {}, [], []
+        self.queues = {}  # for each DAG: the events that it has queued, one for each asset
+
+    def dag(self, dag_id, *names, partitioned=False, paused=False):
+        """A DAG that runs when each of the assets has had an event."""
+        assets = [self.asset(name) for name in names]
+        for asset in assets:
+            asset["scheduled_dags"].append({"dag_id": dag_id})
+        self.queues[dag_id] = {}
+        self.dags[dag_id] = {
+            "dag_id": dag_id,
+            "is_paused": paused,
+            "is_stale": False,
+            "timetable_partitioned": partitioned,
+            "asset_expression": {"all": [{"asset": {"id": asset["id"]}} for asset in assets]},
+        }
+
+    def asset(self, name):
+        if not any(one["name"] == name for one in self.assets):
+            self.assets.append(
+                {"id": len(self.assets) + 1, "name": name, "uri": f"x-dbt://{name}", "scheduled_dags": []}
+            )
+        return next(one for one in self.assets if one["name"] == name)
+
+    def schedule(self):
+        for dag_id, queue in self.queues.items():
+            if len(queue) == len(self.dags[dag_id]["asset_expression"]["all"]):
+                self.runs.append((dag_id, *(event["extra"]["partition_key"] for event in queue.values())))
+                queue.clear()
+
+    def __call__(self, request):
+        if request.path == "/auth/token":
+            known = request.json == {"username": "op", "password": "hunter2"}
+            return (201, {"access_token": "jwt"}) if known else 401
+        if request.headers["Authorization"] != "Bearer jwt":
+            return 401
+        match request.method, request.path.split("/")[3:]:
+            case "GET", ["assets"]:
+                return _page("assets", self.assets, request)
+            case "GET", ["assets", "events"]:
+                own = [one for one in self.events if one["asset_id"] == int(request.query["asset_id"])]
+                return _page("asset_events", own, request)
+            case "POST", ["assets", "events"]:
+                return self._add(request.json)
+            case "GET", ["dags", dag_id, "details"] if dag_id in self.dags:
+                return 200, self.dags[dag_id]
+            case "GET", ["dags", dag_id, "assets", "queuedEvents"]:
+                return 200, {"queued_events": [{"asset_id": one} for one in self.queues[dag_id]]}
+        return 404
+
+    def _add(self, event):
+        self.events.append(event)
+        for reference in self.assets[event["asset_id"] - 1]["scheduled_dags"]:
+            dag = self.dags.get(reference["dag_id"])
+            if dag and not dag["is_paused"] and dag["timetable_partitioned"] == ("partition_key" in event):
+                if dag["timetable_partitioned"]:
+                    self.runs.append((dag["dag_id"], event["partition_key"]))
+                else:
+                    self.queues[dag["dag_id"]].setdefault(event["asset_id"], event)
+        return 200, event
+
+
+def _page(name, items, request):
+    offset = int(request.query["offset"])
+    return 200, {name: items[offset : offset + 2], "total_entries": len(items)}
