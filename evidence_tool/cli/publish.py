@@ -14,7 +14,9 @@ from evidence_tool.store.workspace import Workspace
 @click.option(
     "--from-now", is_flag=True, help="Send nothing: the named targets will hear only of what happens next."
 )
-@click.option("--drop-refused", is_flag=True, help="Give up messages that are refused a second time.")
+@click.option(
+    "--drop-refused", is_flag=True, help="Give up what an earlier publish left, if it is refused now."
+)
 @json_option
 @workspace_options
 def publish(

@@ -28,8 +28,9 @@ class Dagster(Target[DagsterSettings]):
             passed, blocking = check.status == "passed", check.status == "failed"
             self._report_check(notice, check.name, passed, blocking, _check_facts(notice, check))
         if ready:
-            # dbt does not build a source: it only looks at it.
-            event = "observation" if notice.dataset.kind == "source" else "materialization"
+            # dbt does not build a source or an ephemeral model: it only looks at them.
+            built = notice.dataset.has_build or notice.dataset.kind == EXTERNAL
+            event = "materialization" if built else "observation"
             metadata = notice.facts
             if record and record.output_row_count is not None:
                 rows = "dagster/partition_row_count" if notice.partitioned else "dagster/row_count"

@@ -34,7 +34,7 @@ def publish(
     raises `EvidenceError` before anything is sent.
 
     With `from_now` nothing is sent, and the targets will hear only of what happens from now on.
-    With `drop_refused`, a message that was refused before and is refused again is given up.
+    With `drop_refused`, a message that an earlier call left unsent is given up if it is refused now.
     """
     names = _chosen(workspace, [targets] if isinstance(targets, str) else targets, from_now)
     outcomes = [Published(name, workspace.config.publish[name].type) for name in names]
