@@ -10,7 +10,18 @@ ENVS := $(patsubst requirements/%.in,.envs/%,$(wildcard requirements/*.in))
 WHEELS := --only-binary dbt-core-experimental-parser
 LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(WHEELS)
 
-.PHONY: test test-integration lint lock
+.PHONY: demo test test-integration lint bench docs lock
+
+# Five of the example's days hold a fault, so `build` rightly exits 1. The gate then shows that it worked.
+demo: $(VENV)/.demo
+	@echo "Building the example's fortnight. dbt's own output goes to logs/dbt.log."
+	@$(BIN)/evidence_tool build --partition 2026-04-06..2026-04-19 -- --log-level none || test $$? = 1
+	@echo
+	@$(BIN)/evidence_tool gate fct_orders daily_revenue --partition 2026-04-17 --strict
+	@echo
+	@echo "Open these in a browser:"
+	@$(BIN)/evidence_tool report
+	@$(BIN)/evidence_tool lineage view --partition 2026-04-17 --no-open
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -24,18 +35,29 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Each is run even if an earlier one misses its target.
+bench: $(VENV)/.dev
+	$(BIN)/python -m compileall -q evidence_tool
+	status=0; for name in generate gate lineage checks; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.support.reference > docs/commands.md
+
 lock: $(VENV)/.dev
 	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt
-	$(LOCK) pyproject.toml --extra duckdb -c requirements/dev.txt -o requirements/demo.txt
+	$(LOCK) pyproject.toml --extra duckdb --group build -c requirements/dev.txt -o requirements/demo.txt
 	for file in requirements/*.in; do $(LOCK) $$file -o $${file%.in}.txt || exit 1; done
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.%: requirements/%.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-deps -r $<
-	$(BIN)/python -m pip install -q --no-deps -e .
-	touch $@
+	@echo "Installing $< into $(VENV). This takes a minute or two, once."
+	@$(BIN)/python -m pip install -q --no-deps -r $<
+	@$(BIN)/python -m pip install -q --no-deps --no-build-isolation -e .
+	@$(BIN)/python -m compileall -q evidence_tool
+	@touch $@
 
 .envs/%: requirements/%.txt | $(VENV)/.dev
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $@

@@ -12,7 +12,7 @@ os.environ.update(
 )
 # The developer's or the CI host's own settings must not steer the tool under test.
 for name in list(os.environ):
-    if name.startswith(("EVIDENCE_", "GITHUB_")) or name in (
+    if name.startswith(("EVIDENCE_", "GITHUB_", "GIT_SHA", "GIT_COMMIT", "CI_COMMIT")) or name in (
         "TRACEPARENT",
         "DBT_TARGET_PATH",
         "DBT_PROJECT_DIR",

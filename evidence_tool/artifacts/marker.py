@@ -29,4 +29,4 @@ def read_marker(compiled_code: msgspec.Raw, check_id: str, path: Path) -> Marker
             f"{path}: the measurements of {check_id} cannot be read ({error}). "
             "Use the same release of evidence_tool and of the run_evidence package."
         ) from error
-    return marker if marker.partitions else None
+    return marker

@@ -208,7 +208,8 @@ def _empty_or_sampled(header: Header, args: _Args, invocation: Invocation) -> bo
 
 def _measured_keys(invocation: Invocation) -> list[str]:
     markers = [result.marker for result in invocation.results.values() if result.marker]
-    keys = {reading.key for marker in markers for reading in marker.partitions if reading.key}
+    # A microbatch model's readings can be of another grain than the run's key.
+    keys = {one.key for marker in markers if not marker.partition_key for one in marker.partitions if one.key}
     for asked in {marker.partition_key for marker in markers if marker.partition_key}:
         keys.update(partitions.expand(asked))
     return sorted(keys)

@@ -1,67 +1,22 @@
 """`lineage`: where metrics come from, as a page, as JSON, or as the answer for one name."""
 
-import functools
-import gc
-import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
-from evidence_tool.cli.options import PATH, json_option, project_dir_option
-
-if TYPE_CHECKING:
-    from evidence_tool.lineage.engine import Engine
-
-
-class ModelChoice(NamedTuple):
-    """The options that say which semantic model is meant."""
-
-    project_dir: Path | None
-    target_dir: Path | None
-    model: Path | None
-    model_name: str | None
-    ontology: Path | None
-    mapping: str | None
-
-    def engine(self) -> "Engine":
-        from evidence_tool.artifacts.project import find_project_dir, find_target_dir
-        from evidence_tool.lineage.engine import Engine
-
-        target_dir = self.target_dir
-        if not (target_dir or self.model or self.ontology):
-            target_dir = find_target_dir(find_project_dir(self.project_dir))
-        # The collector would scan a large model again and again while it grows, and find nothing.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(100_000)
-        click.get_current_context().call_on_close(lambda: gc.set_threshold(*thresholds))
-        return Engine(
-            self.model,
-            target_dir=target_dir,
-            model_name=self.model_name,
-            ontology_path=self.ontology,
-            mapping=self.mapping,
-        )
-
-
-def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options of `ModelChoice`, and passes them to the command as `choice`."""
-
-    @project_dir_option
-    @click.option("--target-dir", type=PATH, metavar="DIR", help="dbt's artifacts. Default: the project's.")
-    @click.option("--model", type=PATH, metavar="FILE", help="An Apache Ossie model, in place of dbt's.")
-    @click.option("--model-name", metavar="NAME", help="Which model, if that file holds several.")
-    @click.option("--ontology", type=PATH, metavar="FILE", help="An Apache Ossie ontology.")
-    @click.option("--mapping", metavar="NAME", help="Which of the ontology's mappings, if it has several.")
-    @functools.wraps(command)
-    def with_choice(**options: Any) -> Any:
-        return command(choice=ModelChoice(*(options.pop(name) for name in ModelChoice._fields)), **options)
-
-    return with_choice
-
+from evidence_tool.cli.models import ModelChoice, model_options
+from evidence_tool.cli.options import (
+    PATH,
+    json_option,
+    open_workspace,
+    partition_option,
+    store_options,
+    strict_option,
+)
+from evidence_tool.cli.output import answer_no_unless, say, show
 
 redact_option = click.option(
     "--redact-sql", is_flag=True, help="Hide all SQL, descriptions and extension payloads. Names stay."
@@ -86,30 +41,44 @@ def lineage() -> None:
 
 
 @lineage.command()
-@model_options
+@partition_option("Lay this partition's verdicts over the graph.")
 @redact_option
 @click.option("--out", type=PATH, metavar="FILE", help="Default: reports/lineage.html in the project.")
 @click.option("--no-open", is_flag=True, help="Only write the page, and print its path.")
-def view(choice: ModelChoice, redact_sql: bool, out: Path | None, no_open: bool) -> None:
+@model_options
+@store_options
+def view(
+    choice: ModelChoice,
+    partition: str | None,
+    redact_sql: bool,
+    out: Path | None,
+    no_open: bool,
+    **given: Any,
+) -> None:
     """Write the graph as one offline page, and open it.
 
     \b
     Example:
+      evidence_tool lineage view --partition 2026-04-17
       evidence_tool lineage view --ontology shop.ontology.yaml --out lineage.html
     """
     from evidence_tool.artifacts.project import find_project_dir
     from evidence_tool.common.files import write_text
     from evidence_tool.render.lineage_page import render_lineage_page
 
-    page = render_lineage_page(choice.engine().shared_lineage(redact_sql))
+    graph, overlay = choice.graph(redact_sql), None
+    if partition is not None:
+        from evidence_tool.review.overlay import trust_overlay
+
+        overlay = trust_overlay(open_workspace(choice.project_dir, given), graph, partition)
     out = out or find_project_dir(choice.project_dir) / "reports" / "lineage.html"
-    write_text(out, page)
-    click.echo(out)
+    write_text(out, render_lineage_page(graph, overlay))
+    say(str(out))
     if not no_open:
-        open_in_browser(out)
+        _open_in_browser(out)
 
 
-def open_in_browser(page: Path) -> None:
+def _open_in_browser(page: Path) -> None:
     """Only with a display: without one, Python would start a text browser in the terminal."""
     import webbrowser
 
@@ -129,11 +98,12 @@ def dump(choice: ModelChoice, redact_sql: bool, out: Path | None) -> None:
     Example:
       evidence_tool lineage dump --model shop.yaml --redact-sql > graph.json
     """
-    from evidence_tool.lineage.dump import graph_json, write_graph
+    from evidence_tool.common.files import write_chunks
+    from evidence_tool.lineage.dump import graph_json
 
-    graph = choice.engine().shared_lineage(redact_sql)
+    graph = choice.graph(redact_sql)
     if out:
-        write_graph(graph, out)
+        write_chunks(out, graph_json(graph))
     else:
         sys.stdout.buffer.writelines(graph_json(graph))
         sys.stdout.buffer.flush()
@@ -155,5 +125,34 @@ def impact(choice: ModelChoice, name: str, upstream: bool, as_json: bool) -> Non
     from evidence_tool.lineage import impact as analysis
     from evidence_tool.render.lineage_text import impact_text
 
-    answer = analysis.impact(choice.engine().shared_lineage(), name, upstream=upstream)
-    click.echo(json.dumps(answer, indent=2) if as_json else impact_text(answer))
+    show(analysis.impact(choice.graph(), name, upstream=upstream), as_json, impact_text)
+
+
+@lineage.command()
+@click.argument("metrics", metavar="[METRIC]...", nargs=-1)
+@partition_option("The partition or range. Default: unpartitioned.")
+@strict_option
+@json_option
+@model_options
+@store_options
+def trust(
+    choice: ModelChoice,
+    metrics: tuple[str, ...],
+    partition: str | None,
+    strict: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """May these metrics, or all, be used for a partition? Exits 0 for yes, 1 for no.
+
+    \b
+    Example:
+      evidence_tool lineage trust net_revenue revenue_7d --partition 2026-04-17
+    """
+    from evidence_tool.render.review import trust_text
+    from evidence_tool.review import trust as trusting
+
+    workspace = open_workspace(choice.project_dir, given)
+    found = trusting.trust(workspace, choice.graph(), metrics, partition, strict=strict)
+    show(found, as_json, trust_text)
+    answer_no_unless(all(one.usable for one in found))

@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from rich.status import Status
+    from rich.live import Live
+    from rich.spinner import Spinner
 
 T = TypeVar("T")
 
 
 @cache
-def _spinner() -> "Status":
+def _display() -> "tuple[Live, Spinner]":
     from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
 
-    return Console(stderr=True).status("")
+    spinner = Spinner("dots")
+    return Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False), spinner
 
 
 def show_progress(doing: str) -> None:
@@ -25,10 +29,11 @@ def show_progress(doing: str) -> None:
     if doing and sys.stderr.isatty():
         from rich.text import Text
 
-        _spinner().update(Text(doing))
-        _spinner().start()
-    elif _spinner.cache_info().currsize:
-        _spinner().stop()
+        live, spinner = _display()
+        spinner.update(text=Text(doing))
+        live.start(refresh=True)
+    elif _display.cache_info().currsize:
+        _display()[0].stop()
 
 
 def say(text: str | bytes, err: bool = False) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evidence_tool.cli.lineage import ModelChoice, model_options
+from evidence_tool.cli.models import ModelChoice, model_options
 from evidence_tool.cli.options import (
     PATH,
     json_option,
@@ -15,34 +15,6 @@ from evidence_tool.cli.options import (
     store_options,
 )
 from evidence_tool.cli.output import print_json, say, show
-
-
-def _target_dir(choice: ModelChoice) -> Path | None:
-    """dbt's artifacts, where there are any: a host that only reads the ledger has none."""
-    from evidence_tool.artifacts.manifest import MANIFEST
-    from evidence_tool.artifacts.project import find_project_dir, find_target_dir
-
-    folder = choice.target_dir or find_target_dir(find_project_dir(choice.project_dir))
-    return folder if choice.target_dir or (folder / MANIFEST).exists() else None
-
-
-def _graph(choice: ModelChoice) -> dict[str, Any] | None:
-    """The lineage of the model that was chosen, else of the project's if it can be read."""
-    import warnings
-
-    from evidence_tool.common.errors import ModelError
-
-    is_chosen = bool(choice.model or choice.ontology or choice.target_dir)
-    if not is_chosen and not _target_dir(choice):
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):  # `lineage` tells of them; here a metric is `unknown`
-            return choice.engine().shared_lineage()
-    except ModelError as error:
-        if is_chosen:
-            raise
-        warnings.warn(f"Metrics are left out. {error}", RuntimeWarning, stacklevel=2)
-        return None
 
 
 @click.command()
@@ -62,10 +34,10 @@ def explain(choice: ModelChoice, asset: str, partition: str | None, as_json: boo
     from evidence_tool.render.review import explanation_text
     from evidence_tool.review import explain as explaining
 
-    workspace, target_dir = open_workspace(choice.project_dir, given), _target_dir(choice)
+    workspace, target_dir = open_workspace(choice.project_dir, given), choice.artifacts()
     workspace.progress("Reading the project")
     exposures = read_manifest(target_dir).project.exposures if target_dir else []
-    told = explaining.explain(workspace, asset, partition, graph=_graph(choice), exposures=exposures)
+    told = explaining.explain(workspace, asset, partition, graph=choice.graph_if_any(), exposures=exposures)
     show(told, as_json, explanation_text)
 
 
@@ -86,7 +58,7 @@ def report(choice: ModelChoice, partition: str | None, out: Path | None, **given
     from evidence_tool.review import report as reporting
 
     workspace = open_workspace(choice.project_dir, given)
-    page = render_report_page(reporting.report(workspace, partition, _graph(choice)))
+    page = render_report_page(reporting.report(workspace, partition, choice.graph_if_any()))
     write_text(out := out or workspace.project_dir / "reports" / "evidence.html", page)
     say(str(out))
 

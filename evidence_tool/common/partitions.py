@@ -75,9 +75,9 @@ def period_of(key: str) -> Period | None:
     return period
 
 
-def expand(text: str) -> list[str]:
-    """Each key that a key or an inclusive range names, in its one stored spelling."""
-    text = text.strip()
+def expand(text: str | None) -> list[str]:
+    """Each key that a key or an inclusive range names, in its stored spelling. None is `unpartitioned`."""
+    text = UNPARTITIONED if text is None else text.strip()
     if not text or not text.isprintable() or len(text) > limits.PARTITION_KEY_CHARS:
         raise EvidenceError(
             f"A partition key is 1 to {limits.PARTITION_KEY_CHARS} printable characters, "
@@ -111,7 +111,7 @@ def keys_between(start: datetime, end: datetime, grain: Grain) -> list[str]:
 
 def single(text: str | None) -> str:
     """One key in its stored spelling; `unpartitioned` for none."""
-    keys = expand(UNPARTITIONED if text is None else text)
+    keys = expand(text)
     if len(keys) > 1:
         raise EvidenceError(f"{text!r} is a range, and one partition is needed here, such as {keys[0]}.")
     return keys[0]

@@ -34,7 +34,7 @@ def gate(
     names = [assets] if isinstance(assets, str) else list(assets)
     if not names:
         raise EvidenceError("The gate needs an asset. Name at least one.")
-    keys = partitions.expand(UNPARTITIONED if partition is None else partition)
+    keys = partitions.expand(partition)
     deadline = workspace.clock.now() + (wait or timedelta())
     told: list[Answer] = []
     while True:

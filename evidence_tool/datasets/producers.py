@@ -118,7 +118,7 @@ def step_through(changes: Journal, dataset: Dataset, keys: list[str], step: Step
 def _apply(
     workspace: Workspace, name: str, partition: str | None, step: Step, create: bool = False
 ) -> list[Answer]:
-    keys = partitions.expand(UNPARTITIONED if partition is None else partition)
+    keys = partitions.expand(partition)
     with journal(workspace) as changes:
         dataset = find_or_register(workspace, changes, name) if create else catalog.require(changes.db, name)
         return [

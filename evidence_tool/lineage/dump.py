@@ -1,12 +1,9 @@
 """The graph as JSON text, in pieces, since it can be far larger than the model."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
-
-from evidence_tool.common.errors import EvidenceError
 
 _LONG = 50  # a list of this many names is likely shared by many metrics
 
@@ -16,17 +13,6 @@ def graph_json(graph: dict[str, Any]) -> Iterator[bytes]:
     writer = _Writer()
     yield from writer.pieces(graph, b"\n")
     yield b"\n"
-
-
-def write_graph(graph: dict[str, Any], path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            file.writelines(graph_json(graph))
-    except OSError as error:
-        raise EvidenceError(
-            f"{path} cannot be written: {error.strerror}. Free some space or choose another path."
-        ) from error
 
 
 def _is_nested(value: Any) -> bool:

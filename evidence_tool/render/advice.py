@@ -16,7 +16,7 @@ _INSTALL = """The run_evidence package is not installed. Add it to packages.yml,
 
   packages:
     - git: URL_OF_THE_EVIDENCE_TOOL_REPOSITORY
-      revision: main
+      revision: COMMIT_OR_TAG
 """
 _BY_HAND = """
 # manifest_consistency needs a table in which your producer declares each load. Where there is one, add:

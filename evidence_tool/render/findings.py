@@ -26,11 +26,22 @@ class Finding(NamedTuple):
 
 
 def fold(records: list[Record]) -> list[Finding]:
-    """All that did not pass, worst first."""
+    """All that did not pass: the worst first, and of those the ones that block the most."""
     keys: dict[tuple[Status, tuple[str, ...], str], dict[str, list[str]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for record in sorted((one for one in records if one.status != "passed"), key=_order):
+    blocks = Counter(
+        (one.asset_key, one.partition_key) for record in records for one in record.failed_ancestors
+    )
+    held = [record for record in records if record.status != "passed"]
+    held.sort(
+        key=lambda one: (
+            _ORDER.index(one.status),
+            -blocks[one.asset_key, one.partition_key],
+            one.partition_key,
+        )
+    )
+    for record in held:
         keys[record.status, _lines(record), record.next_action or ""][record.asset_key].append(
             record.partition_key
         )
@@ -65,10 +76,6 @@ def tally(generated: Generated) -> str:
         f"{count(statuses.total(), 'record')}: {blocked:,} blocked, {statuses['warning']:,} with a note, "
         f"{statuses['passed']:,} {passed}. {count(generated.uncovered, 'asset')} not covered by this run."
     )
-
-
-def _order(record: Record) -> tuple[int, str]:
-    return _ORDER.index(record.status), record.partition_key
 
 
 def _lines(record: Record) -> tuple[str, ...]:

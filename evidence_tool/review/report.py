@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
-from evidence_tool.common import partitions
+from evidence_tool.common import limits, partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED, Grain
 from evidence_tool.common.times import brief
@@ -29,7 +29,6 @@ from evidence_tool.verdict.record import Record
 T = TypeVar("T", bound=Hashable)
 
 DEFAULT_PARTITIONS = 120
-MOST_CELLS = 1_000_000
 
 
 class Pool(Generic[T]):
@@ -87,9 +86,9 @@ def report(workspace: Workspace, partition: str | None = None, graph: Graph | No
             )
         keys = _stored_keys(db) if partition is None else partitions.expand(partition)
         metrics = metric_nodes(graph) if graph else []
-        if len(keys) * (len(datasets) + len(metrics)) > MOST_CELLS:
+        if len(keys) * (len(datasets) + len(metrics)) > limits.REPORT_CELLS:
             raise EvidenceError(
-                f"The report would be over the limit of {MOST_CELLS:,} cells. Shorten --partition."
+                f"The report would be over the limit of {limits.REPORT_CELLS:,} cells. Shorten --partition."
             )
         rows = []
         for number, dataset in enumerate(datasets.values(), 1):

@@ -45,7 +45,12 @@ class MetricTrust(Struct):
 
 
 def trust(
-    workspace: Workspace, graph: Graph, partition: str, metrics: Sequence[str] = (), *, strict: bool = False
+    workspace: Workspace,
+    graph: Graph,
+    metrics: Sequence[str] = (),
+    partition: str | None = None,
+    *,
+    strict: bool = False,
 ) -> list[MetricTrust]:
     """The verdict of each metric named, or of all, for each partition. `graph` is `Engine.lineage()`."""
     index = NodeIndex(graph)

@@ -11,6 +11,7 @@ from evidence_tool.artifacts.project import dbt_env, find_target_dir, read_proje
 from evidence_tool.artifacts.variables import PARTITION_VAR, parse_vars, partition_var
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.times import parse_time
 
 _ALIASES = {
     "-f": "--full-refresh",
@@ -55,7 +56,7 @@ class DbtArguments:
         self.project_dir = project_dir
         self._project = read_project_file(project_dir)
         self._vars = parse_vars(self._value("--vars"))
-        self.keys = [] if partition is None else partition_var({PARTITION_VAR: partition.strip() or " "})
+        self.keys = [key for key in partitions.expand(partition) if key != partitions.UNPARTITIONED]
         self._refuse_conflicts()
 
     def _value(self, name: str) -> str | None:
@@ -92,6 +93,15 @@ class DbtArguments:
     def expected_keys(self) -> list[str]:
         """The partitions that dbt will work on, as far as can be told beforehand."""
         return self.keys or partition_var(self._all_vars())
+
+    @property
+    def window_keys(self) -> list[str]:
+        """The partitions that the checks take from dbt's event-time flags, where there is no var."""
+        given = [self._value(name) for name in _WINDOW]
+        if not all(given):
+            return []
+        start, end = (parse_time(text or "").replace(tzinfo=None) for text in given)
+        return partitions.keys_between(start, end, "hour" if start.hour or end.hour else "day")
 
     @property
     def empty_or_sampled(self) -> bool:
@@ -144,7 +154,7 @@ class DbtArguments:
         return {name: value for name, value in written.items() if "{{" not in str(value)} | self._vars
 
     def _window(self) -> list[str]:
-        first, last = (partitions.period_of(key) for key in (self.keys[:1] + self.keys[-1:] or ["", ""]))
+        first, last = map(partitions.period_of, (self.keys[0], self.keys[-1])) if self.keys else (None, None)
         if first is None or last is None:
             return []
         name = str(self._all_vars().get("partition_timezone") or "")

@@ -69,7 +69,9 @@ def build(
         project, selected = read_manifest(arguments.target_dir).project, read_listing(listing)
         to_build = [asset for asset in project.assets.values() if asset.id in selected and asset.has_build]
         steps = arguments.steps(microbatch=any(asset.batch_grain for asset in to_build))
-        slots = _mark_pending(workspace, project, to_build, arguments.expected_keys, token)
+        slots = _mark_pending(
+            workspace, project, to_build, arguments.expected_keys or arguments.window_keys, token
+        )
         try:
             runs = []
             for step in steps:

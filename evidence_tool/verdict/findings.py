@@ -82,7 +82,8 @@ def _of_coverage(evidence: Evidence) -> Iterator[str]:
     elif not ran:
         yield "checks_not_run"
     else:
-        if len(ran) < len(expected):
+        in_part = evidence.key == UNPARTITIONED and any(check.scope == "partition" for check in ran)
+        if len(ran) < len(expected) or in_part:
             yield "checks_incomplete"
         partitioned = evidence.key != UNPARTITIONED and evidence.asset.partition_column
         if partitioned and not any(check.scope == "partition" for check in ran):

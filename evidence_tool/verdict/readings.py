@@ -46,7 +46,7 @@ class CheckRun:
         spec, result = self.spec, self.result
         if result.outcome not in _TOLD:
             return not_run(spec, "skipped_by_dbt")
-        if result.marker:
+        if result.marker and result.marker.partitions:  # none under --empty
             return self._measured(result.marker, key)
         check = self._entry(result.outcome)
         if spec.kind in FIVE_CHECKS:
@@ -84,18 +84,17 @@ class CheckRun:
         for outer in partitions.enclosing(key):
             if outer in self._by_key:
                 return self._by_key[outer]
-        # A fault in a part is a fault in the whole. A pass counts only when every part passed.
+        # A fault in a part is a fault in the whole. A period passes only when every part of it did.
         inside = [
             reading
             for own, reading in self._by_key.items()
             if own and (key == UNPARTITIONED or partitions.holds(key, own))
         ]
         worst = max(inside, key=lambda reading: _RANK[reading.level], default=None)
-        if worst is None or self._outcome(worst) != "success":
+        if worst is None or key == UNPARTITIONED or self._outcome(worst) != "success":
             return worst
         period = partitions.period_of(worst.key or "")
-        whole = period and key != UNPARTITIONED and len(inside) == len(partitions.regrain(key, period.grain))
-        return worst if whole else None
+        return worst if period and len(inside) == len(partitions.regrain(key, period.grain)) else None
 
     def _outcome(self, reading: Reading) -> Outcome:
         """dbt's status, which a marker improves on only to say which partitions are at fault."""

@@ -12,7 +12,7 @@ from evidence_tool.verdict.record import Check, Record
 Figures = Mapping[str, Any]
 
 _UNMEASURED = {
-    None: "passed",
+    None: "no failures",
     "check_failed": "failed",
     "check_warned": "warned",
     "check_errored": "could not run its SQL",
@@ -60,7 +60,9 @@ def describe_reason(record: Record, code: str) -> list[str]:
     if code == "required_check_missing":
         return [f"policy requires {some(record.missing_checks, 5)}, which did not run"]
     if code == "checks_incomplete":
-        return [f"did not run: {some([check.name for check in record.checks if not check.ran])}"]
+        if absent := [check.name for check in record.checks if not check.ran]:
+            return [f"did not run: {some(absent)}"]
+        return ["its record is for the whole table, and checks measured only a partition"]
     return [REASONS[code].cause] if code in REASONS else []
 
 
@@ -93,6 +95,9 @@ def _limits(limits: Figures, words: dict[str, str], spell: Callable[[float], str
 
 def _bounds(limits: Figures, of: str) -> str:
     words = {"min": "at least", "max": "at most", "warn_min": "warns under", "warn_max": "warns over"}
+    if limits.get(f"min_{of}") == limits.get(f"max_{of}"):
+        words["min"] = "must be"
+        del words["max"]
     return _limits(limits, {f"{bound}_{of}": word for bound, word in words.items()})
 
 
@@ -111,7 +116,9 @@ def _manifest(found: Figures, limits: Figures) -> Iterator[str]:
     yield f"{rows} against {_number(found['declared_rows'] or 0)} declared"
     if found.get("declared_total") is not None:
         yield f"total {_number(found.get('actual_total') or 0)} against {_number(found['declared_total'])}"
-    for fault in ("absent", "undeclared"):
+    if found.get("invalid_entries"):
+        yield count(found["invalid_entries"], "invalid entry", "invalid entries")
+    for fault in ("absent", "undeclared", "miscounted"):
         if found.get(f"{fault}_batches"):
             yield f"{count(found[f'{fault}_batches'], 'batch', 'batches')} {fault}"
 

@@ -69,15 +69,15 @@ class Artifacts:
 
     def build(self, statuses=(), **settings):
         """Everything succeeds, but for the statuses given."""
-        return self.invoke(self._passing("model", "seed", "test", "unit_test") | dict(statuses), **settings)
+        return self.invoke(self.passing("model", "seed", "test", "unit_test") | dict(statuses), **settings)
 
     def run(self, statuses=(), **settings):
-        return self.invoke(self._passing("model", "seed") | dict(statuses), which="run", **settings)
+        return self.invoke(self.passing("model", "seed") | dict(statuses), which="run", **settings)
 
     def check(self, statuses=(), **settings):
-        return self.invoke(self._passing("test") | dict(statuses), which="test", **settings)
+        return self.invoke(self.passing("test") | dict(statuses), which="test", **settings)
 
-    def _passing(self, *kinds):
+    def passing(self, *kinds):
         return {
             name: "pass" if "test" in kind else "success"
             for name, node in self.nodes.items()

@@ -1,0 +1,171 @@
+"""Separate jobs add up."""
+
+from datetime import timedelta
+
+import pytest
+
+from evidence_tool import begin, fail, waive
+from tests.support.artifacts import START
+from tests.support.fixtures import configure
+from tests.support.ledger import ask, record
+from tests.support.verdicts import DAY, NEXT_DAY, told
+
+PASSED = "passed release checks_passed"
+PARENT, CHILD = f"parent@{DAY}", f"child@{DAY}"
+BUILD_CHILD = {"child": "success", "child:unique": "pass"}
+BUILD_PARENT = {"parent": "success", "parent:unique": "pass", "parent:row_count": "pass"}
+
+
+@pytest.fixture
+def pair(artifacts):
+    return artifacts.model("parent", tests=["unique", "row_count"]).model("child", ["parent"])
+
+
+@pytest.fixture
+def job(workspace, pair):
+    """One invocation with just these results, then `generate`."""
+    return lambda statuses, partition=DAY, **settings: record(
+        workspace, pair.invoke(statuses, partition=partition, **settings)
+    )
+
+
+def test_run_then_test(workspace, pair):
+    built = record(workspace, pair.run(partition=DAY))[CHILD]
+    assert (told(built), ask(workspace, "child").state) == ("skipped block checks_not_run", "SKIPPED")
+    tested = record(workspace, pair.check(partition=DAY))[CHILD]
+    assert (told(tested), tested.build.from_run, ask(workspace, "child").usable) == (
+        PASSED,
+        built.run_id,
+        True,
+    )
+
+
+def test_a_retry_of_one_test(workspace, pair, job):
+    first = record(workspace, pair.build({"parent:unique": "error"}, partition=DAY))[PARENT]
+    retried = job({"parent:unique": "pass"})[PARENT]
+    assert (told(retried), retried.output_row_count) == (PASSED, 20)
+    assert {check.kind: check.from_run for check in retried.checks} == {
+        "row_count": first.run_id,
+        "unique": None,
+    }
+
+
+def test_a_failed_check_stands_until_it_passes_or_the_asset_is_rebuilt(job):
+    job(BUILD_PARENT | {"parent:unique": "fail"})
+    assert told(job({"parent:row_count": "pass"})[PARENT]) == "failed block check_failed"
+    assert job({"parent": "skipped", "parent:unique": "skipped"})[PARENT].status == "failed"
+    assert job({"parent": "reused", "parent:row_count": "pass"})[PARENT].status == "failed"
+    assert (
+        told(job({"parent": "success", "parent:row_count": "pass"})[PARENT])
+        == "warning continue_with_note checks_incomplete"
+    )
+
+
+def test_removing_a_failed_test_does_not_clear_it(pair, job):
+    job(BUILD_PARENT | {"parent:unique": "fail"})
+    del pair.nodes["parent:unique"]
+    assert job({"parent:row_count": "pass"})[PARENT].status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("build", "settings", "verdict"),
+    [
+        ("error", {}, "failed block build_failed"),
+        ("success", {"empty": True}, "skipped dry_run_only empty_or_sampled_run"),
+        ("success", {"stale": True}, "skipped block artifacts_mismatch"),
+        ("success", {"partition": NEXT_DAY}, "skipped block build_not_observed"),
+    ],
+)
+def test_passing_tests_do_not_launder_a_build(job, build, settings, verdict):
+    job({"child": build}, **settings)
+    assert told(job({"child:unique": "pass"}, which="test")[CHILD]) == verdict
+
+
+def test_a_dry_run_or_another_relation_supplies_nothing(workspace, pair, job):
+    record(workspace, pair.invoke({"parent": "success"}, partition=DAY), dry_run=True)
+    job({"child": "success"})
+    pair.nodes["child"]["schema"] = "other"
+    records = record(workspace, pair.check(partition=DAY))
+    assert told(records[PARENT]) == told(records[CHILD]) == "skipped block build_not_observed"
+
+
+def test_tests_alone_do_not_end_a_rebuild(workspace, job):
+    job(BUILD_CHILD)
+    begin(workspace, "child", DAY)
+    tested = job({"child:unique": "pass"}, at=workspace.clock.now() + timedelta(minutes=1))[CHILD]
+    assert (told(tested), ask(workspace, "child").state) == ("skipped block run_incomplete", "PENDING")
+
+
+def test_an_ancestor_that_failed_in_another_job(workspace, job):
+    job(BUILD_PARENT | {"parent:row_count": "fail"})
+    assert told(job(BUILD_CHILD)[CHILD]) == "skipped block upstream_failed"
+    assert told(job(BUILD_CHILD, NEXT_DAY)[f"child@{NEXT_DAY}"]) == PASSED
+    waive(workspace, "parent", DAY, by="ana", reason="a holiday")
+    assert told(job(BUILD_CHILD)[CHILD]) == PASSED
+
+
+def test_a_source_whose_producer_failed(workspace, artifacts):
+    artifacts.source("raw", []).model("orders", ["raw"])
+    begin(workspace, "source.shop.raw.raw", DAY)
+    fail(workspace, "raw.raw", DAY)
+    assert (
+        told(record(workspace, artifacts.build(partition=DAY))[f"orders@{DAY}"])
+        == "skipped block upstream_failed"
+    )
+
+
+def test_what_was_built_on_bad_data_needs_a_rebuild(job):
+    job(BUILD_PARENT | BUILD_CHILD | {"parent:unique": "fail"})
+    job(BUILD_PARENT)
+    assert told(job({"child:unique": "pass"})[CHILD]) == "skipped block upstream_failed"
+    assert told(job(BUILD_CHILD)[CHILD]) == PASSED
+
+
+def test_a_dimension_built_on_another_schedule(workspace, job):
+    configure(workspace, policy=[{"match": {"name": "parent"}, "partitioned": False}])
+    job(BUILD_PARENT | {"parent:unique": "fail"}, None)
+    assert told(job(BUILD_CHILD)[CHILD]) == "skipped block upstream_failed"
+    job(BUILD_PARENT, None)
+    assert told(job(BUILD_CHILD)[CHILD]) == PASSED
+    assert ask(workspace, "parent", "2031-01-01").usable
+
+
+def test_a_failure_with_no_partition_ends_with_the_next_good_build(job):
+    job({"parent": "error"}, None)
+    assert job(BUILD_CHILD)[CHILD].status == "skipped"
+    assert told(job(BUILD_PARENT | BUILD_CHILD)[CHILD]) == PASSED
+    assert told(job(BUILD_CHILD, NEXT_DAY)[f"child@{NEXT_DAY}"]) == PASSED
+
+
+def test_a_stale_source_blocks_until_it_is_fresh(workspace, artifacts):
+    artifacts.source("raw").model("orders", ["raw"])
+    record(workspace, artifacts.build(), sources=artifacts.freshness({"raw": "error"}))
+    assert record(workspace, artifacts.build(partition=DAY))[f"orders@{DAY}"].status == "skipped"
+    record(workspace, artifacts.build(), sources=artifacts.freshness({"raw": "pass"}))
+    assert record(workspace, artifacts.build(partition=DAY))[f"orders@{DAY}"].status == "passed"
+
+
+def test_dbt_test_is_about_the_batches_last_built(workspace, artifacts):
+    artifacts.microbatch("events")
+    record(workspace, artifacts.run({"events": {"2026-04-01": True}}))
+    record(workspace, artifacts.run({"events": {DAY: True, NEXT_DAY: True}}))
+    tested = record(workspace, artifacts.check())
+    assert {name: one.status for name, one in tested.items() if not one.is_dependency} == {
+        f"events@{DAY}": "warning",
+        f"events@{NEXT_DAY}": "warning",
+    }
+
+
+@pytest.mark.parametrize(("old", "new", "state"), [("pass", "fail", "FAILED"), ("fail", "pass", "READY")])
+def test_an_old_run_that_arrives_late_does_not_override(workspace, job, old, new, state):
+    newer = job(BUILD_CHILD | {"child:unique": new})[CHILD]
+    late = job(BUILD_CHILD | {"child:unique": old}, at=START)[CHILD]
+    assert late.status != newer.status
+    assert (ask(workspace, "child").state, ask(workspace, "child").run_id) == (state, newer.run_id)
+
+
+def test_a_late_failure_that_nothing_newer_saw_is_not_lost(workspace, job):
+    job(BUILD_PARENT, at=START)
+    job({"parent:row_count": "pass"}, at=START + timedelta(hours=2))
+    job({"parent:unique": "fail"}, at=START + timedelta(hours=1))
+    assert ask(workspace, "parent").state == "FAILED"

@@ -1,0 +1,90 @@
+import datetime
+
+import pytest
+import yaml
+
+from evidence_tool import EvidenceError
+from evidence_tool.runs.arguments import DbtArguments, project_dir_in
+from tests.support.verdicts import DAY, TWO_DAYS
+
+
+def after(words, option):
+    return words[words.index(option) + 1]
+
+
+@pytest.mark.parametrize(
+    "given", [["--vars", "{since: 2026-01-01, city: 北京}"], ['--vars={since: 2026-01-01, "city": "北京"}']]
+)
+def test_the_partition_joins_the_users_vars(tmp_path, given):
+    (step,) = DbtArguments([*given, "-s", "a", "b"], tmp_path, f"dt={DAY}").steps(microbatch=False)
+    assert step[:4] == ["build", "--select", "a", "b"] and step.count("--vars") == 1
+    assert yaml.safe_load(after(step, "--vars")) == {
+        "since": datetime.date(2026, 1, 1),
+        "city": "北京",
+        "partition_key": DAY,
+    }
+    assert "--event-time-start" not in step
+
+
+@pytest.mark.parametrize(
+    ("partition", "words", "window"),
+    [
+        (TWO_DAYS, [], ("2026-04-17T00:00:00", "2026-04-19T00:00:00")),
+        ("2026-12", [], ("2026-12-01T00:00:00", "2027-01-01T00:00:00")),
+        (
+            DAY,
+            ["--vars", "partition_timezone: Asia/Shanghai"],
+            ("2026-04-16T16:00:00", "2026-04-17T16:00:00"),
+        ),
+    ],
+)
+def test_microbatch_gets_the_window(tmp_path, partition, words, window):
+    step = DbtArguments(words, tmp_path, partition).steps(microbatch=True)[0]
+    assert (after(step, "--event-time-start"), after(step, "--event-time-end")) == window
+
+
+def test_a_range_is_built_and_then_tested(tmp_path):
+    arguments = DbtArguments(["--threads", "4", "--show", "--target", "prod"], tmp_path, TWO_DAYS)
+    build, test = arguments.steps(microbatch=True)
+    assert (build[0], after(build, "--exclude-resource-type"), test[0]) == ("build", "test", "test")
+    assert {"--threads", "--target"} <= set(test) and not {"--show", "--event-time-start"} & set(test)
+    assert "--threads" not in arguments.listing() and after(arguments.listing(), "--target") == "prod"
+    assert len(DbtArguments(["--empty"], tmp_path, TWO_DAYS).steps(microbatch=True)) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--full-refresh"], "cut a microbatch table"),
+        (["-f"], "cut a microbatch table"),
+        (["--event-time-start", DAY], "sets dbt's --event-time-start"),
+        (["--vars", "partition_key: 2026-01-01"], "contradicts"),
+        (["--vars", "{secret: ["], "not valid YAML"),
+        (["--no-write-json"], "no results"),
+        (["orders"], "--select orders"),
+    ],
+)
+def test_refusals(tmp_path, words, message):
+    with pytest.raises(EvidenceError, match=message):
+        DbtArguments(words, tmp_path, DAY)
+
+
+def test_dbts_environment_counts(tmp_path, monkeypatch):
+    monkeypatch.setenv("DBT_EMPTY", "true")
+    monkeypatch.setenv("DBT_ENGINE_FULL_REFRESH", "1")
+    assert DbtArguments([], tmp_path, None).empty_or_sampled
+    assert not DbtArguments(["--no-empty"], tmp_path, None).empty_or_sampled
+    with pytest.raises(EvidenceError, match="--full-refresh"):
+        DbtArguments([], tmp_path, DAY)
+
+
+def test_the_users_own_window(tmp_path):
+    words = ["--event-time-start", DAY, "--event-time-end", "2026-04-19"]
+    assert DbtArguments(words, tmp_path, None).window_keys == [DAY, "2026-04-18"]
+
+
+def test_where_dbt_works(tmp_path):
+    (tmp_path / "dbt_project.yml").write_text(f"name: shop\nvars: {{shop: {{partition_key: {DAY}}}}}")
+    arguments = DbtArguments(["--target-path=out"], tmp_path, None)
+    assert (arguments.target_dir, arguments.expected_keys) == (tmp_path / "out", [DAY])
+    assert project_dir_in(["--project-dir", "elsewhere"]) == "elsewhere"
