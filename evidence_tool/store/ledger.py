@@ -76,7 +76,7 @@ class Ledger:
         if not inspect(db).has_table(tables.version.name):
             return False
         found = db.scalar(select(tables.version.c.version))
-        if found != tables.VERSION:
+        if found is None or found > tables.VERSION:
             raise EvidenceError(
                 f"The ledger {self.name} has schema version {found}, and this release reads up to "
                 f"{tables.VERSION}. Upgrade evidence_tool."

@@ -36,7 +36,7 @@ function causeRow({ asset, partition, verdict, reason, checks = [] }, graph) {
     el(
       "div",
       { class: "stack" },
-      el("div", {}, el("strong", {}, name), " ", el("span", { class: "muted" }, partition), el("p", {}, reason)),
+      el("div", {}, el("strong", {}, name), " ", el("span", { class: "muted" }, partition), !checks.length && el("p", {}, reason)),
       checks.map(checkRow),
     ),
   );
