@@ -77,8 +77,8 @@ def _short_name(asset_id: str, node: Node) -> str:
 def _merged_meta(node: Node, config: Config) -> Meta:
     """dbt has moved `meta` under `config`, and a source's tables inherit the source's."""
     metas = [meta for meta in (config.meta, node.meta, node.source_meta) if meta and meta != _NO_META]
-    if not metas:
-        return _NO_META
+    if not metas or metas.count(metas[0]) == len(metas):
+        return metas[0] if metas else _NO_META
     values = ((getattr(meta, field) for meta in metas) for field in Meta.__struct_fields__)
     return Meta(*(next((value for value in each if value is not None), None) for each in values))
 
@@ -99,7 +99,7 @@ def _location(node: Node, config: Config) -> str | None:
 
 
 def _names(value: Any) -> tuple[str, ...]:
-    return tuple(name for name in (value if isinstance(value, list) else [value]) if text(name))
+    return () if value is None else tuple(filter(text, value if isinstance(value, list) else [value]))
 
 
 def _partition_by(value: Any) -> str | None:

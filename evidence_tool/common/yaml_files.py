@@ -35,7 +35,12 @@ def parse_yaml(source: str | bytes, name: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = " ".join(filter(None, (error.problem, error.context)))
-        raise EvidenceError(f"{name}, line {line}: {cause}. Correct the YAML there.") from error
+        remedy = (
+            "Indent with spaces, not tabs, and quote odd text"
+            if "any token" in cause
+            else "Correct the YAML there"
+        )
+        raise EvidenceError(f"{name}, line {line}: {cause}. {remedy}.") from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise EvidenceError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -59,18 +59,20 @@ class Ledger:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """The only writer until the block ends. All of it is committed, or none."""
-        with self._errors():
+        try:
             if self.file:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
-            with self._engine.connect() as db:
-                db.exec_driver_sql(
-                    "BEGIN IMMEDIATE" if self.file else f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"
-                )
-                if not self._has_tables(db):
-                    tables.metadata.create_all(db)
-                    db.execute(tables.version.insert().values(version=tables.VERSION))
-                yield db
-                db.commit()
+        except OSError as error:
+            raise self._unusable(error) from error
+        with self._errors(), self._engine.connect() as db:
+            db.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self.file else f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})"
+            )
+            if not self._has_tables(db):
+                tables.metadata.create_all(db)
+                db.execute(tables.version.insert().values(version=tables.VERSION))
+            yield db
+            db.commit()
 
     def _has_tables(self, db: Connection) -> bool:
         if not inspect(db).has_table(tables.version.name):
@@ -87,10 +89,13 @@ class Ledger:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (exc.DBAPIError, OSError) as error:
-            cause = str(error.orig if isinstance(error, exc.DBAPIError) else error).partition("\n")[0]
-            remedy = "Check --store, its permissions and the free space." if self.file else "Check --ledger."
-            raise EvidenceError(f"The ledger {self.name} cannot be used: {cause}. {remedy}") from None
+        except exc.DBAPIError as error:
+            raise self._unusable(error.orig) from None
+
+    def _unusable(self, error: BaseException | None) -> EvidenceError:
+        cause = str(error).partition("\n")[0]
+        remedy = "Check --store, its permissions and the free space." if self.file else "Check --ledger."
+        return EvidenceError(f"The ledger {self.name} cannot be used: {cause}. {remedy}")
 
 
 def _parse(text: str) -> URL:

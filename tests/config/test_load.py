@@ -14,7 +14,7 @@ from evidence_tool.verdict.reasons import REASONS
 from tests.support.mutations import mutated
 
 TEXT = """
-version: 1
+version: "1"
 policy:
   - match: {tag: no, name: [on, 2026-04-17, 1.10, café]}
     effects: {check_warned: Block}
@@ -75,7 +75,7 @@ def test_an_empty_file_sets_nothing(tmp_path):
         ),
         ("version: 2", "newer evidence_tool"),
         ("just words", "the file must be a mapping"),
-        ("policy:\n\t- a", "line 2"),
+        ("policy:\n\t- a", "Indent with spaces"),
     ],
 )
 def test_a_fault_is_named(tmp_path, text, message):

@@ -3,6 +3,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
+import jsonschema_rs
 import msgspec
 import pytest
 from jsonschema import Draft202012Validator
@@ -10,6 +11,10 @@ from openlineage.client import generated
 
 from evidence_tool.runs.generate import generate
 from tests.publish.shop import DAY
+
+# What the specification asks of these strings, and the client's classes do not keep.
+_FORMATS = {"eventTime": "date-time", "runId": "uuid", "producer": "uri", "_producer": "uri"}
+FORMATS = jsonschema_rs.Draft202012Validator({"properties": {name: {"format": form} for name, form in _FORMATS.items()}}, validate_formats=True)
 
 
 @cache
@@ -30,9 +35,11 @@ def validated(server):
     events = [one.json for one in server.accepted]
     for event in events:
         validator(event["schemaURL"]).validate(event)
+        FORMATS.validate(event | event["run"])
         (table,) = event["inputs"]
         for facet in (event["run"]["facets"] | table["facets"] | table["inputFacets"]).values():
             validator(facet["_schemaURL"]).validate(facet)
+            FORMATS.validate(facet)
     return events
 
 
