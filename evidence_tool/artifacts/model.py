@@ -15,7 +15,7 @@ FIVE_CHECKS = (
     "required_field_null_rate",
     "partition_completeness",
 )
-UNIT, SINGULAR, FRESHNESS = "unit", "singular", "freshness"
+UNIT, SINGULAR, FRESHNESS, PRODUCER = "unit", "singular", "freshness", "producer"
 
 Outcome = Literal["success", "warn", "fail", "error", "skipped", "reused", "unfinished", "unknown"]
 Level = Literal["pass", "warn", "fail"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evidence_tool.artifacts.freshness import expect_freshness, read_freshness
 from evidence_tool.artifacts.manifest import read_manifest
-from evidence_tool.artifacts.model import Invocation, Run
+from evidence_tool.artifacts.model import InputFile, Invocation, Run
 from evidence_tool.artifacts.results import RUN_RESULTS, read_results
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import some
@@ -24,14 +24,18 @@ def read_run(
         _refuse_older(freshness, sources, not_before)
     run = merge(read_target(folder, freshness, not_before) for folder in target_dirs)
     if freshness:
-        expect_freshness(run.project, freshness)
-        run = merge([run, Run(run.project, [freshness], [freshness_input])])
+        run = with_freshness(run, freshness, freshness_input)
     if not covers_assets(run):
         files = some([str(folder / RUN_RESULTS) for folder in target_dirs])
         raise EvidenceError(
             f"{files} holds no result for any model, seed, snapshot or source. Check dbt's selection."
         )
     return run
+
+
+def with_freshness(run: Run, freshness: Invocation, file: InputFile) -> Run:
+    expect_freshness(run.project, freshness)
+    return merge([run, Run(run.project, [freshness], [file])])
 
 
 def read_target(folder: Path, freshness: Invocation | None = None, not_before: datetime | None = None) -> Run:

@@ -63,6 +63,8 @@ class _Commands(click.Group):
                 raise _Unusable(printable(str(error))) from error
             except OSError as error:
                 raise _Unusable(f"{error}. Check the path, its permissions and the free space.") from error
+            except UnicodeError as error:
+                raise _Unusable("An argument or a variable is not UTF-8 text. Check the locale.") from error
             finally:
                 show_progress("")
 

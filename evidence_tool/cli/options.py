@@ -39,8 +39,17 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return lambda command: functools.reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
+def _once(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """click would keep the last, and a gate would then say yes without asking about the first."""
+    if len(given) > 1:
+        raise click.BadParameter("give it once. A range is written 2026-04-01..2026-04-30.")
+    return given[0] if given else None
+
+
 def partition_option(help: str, required: bool = False) -> Callable[[Command], Command]:
-    return click.option("--partition", metavar="KEY", required=required, help=help)
+    return click.option(
+        "--partition", metavar="KEY", required=required, multiple=True, callback=_once, help=help
+    )
 
 
 project_dir_option = click.option(

@@ -25,6 +25,9 @@ from evidence_tool.runs import generate as generating
 from evidence_tool.runs.generate import Generated, Provenance
 from evidence_tool.store.workspace import Workspace
 
+_sources_option = click.option(
+    "--sources", type=PATH, metavar="FILE", help="The sources.json of `dbt source freshness`."
+)
 _provenance_options = options(
     click.option(
         "--git-sha", metavar="SHA", help="Default: $EVIDENCE_GIT_SHA, $GIT_SHA, or the CI's own variable."
@@ -74,7 +77,7 @@ def _tell(generated: Generated, markdown: Path | None, junit: Path | None, as_js
     help="dbt's artifacts. Repeat it to merge invocations. Default: the project's.",
 )
 @partition_option("The run's partition or range, where dbt's artifacts do not say.")
-@click.option("--sources", type=PATH, metavar="FILE", help="The sources.json of `dbt source freshness`.")
+@_sources_option
 @click.option(
     "--not-before", type=time, metavar="TIME", help="Refuse results older than this. With no zone, UTC."
 )
@@ -115,8 +118,19 @@ def generate(
     answer_no_unless(fail_on is None or not generated.has(fail_on))
 
 
-@click.command()
+class _Build(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise click.UsageError(
+                f"{error.format_message()} dbt's own options go after `--`.", ctx
+            ) from error
+
+
+@click.command(cls=_Build)
 @partition_option("The partition or range to build, such as 2026-04-17 or 2026-04-01..2026-04-30.")
+@_sources_option
 @click.option("--dbt", metavar="PROGRAM", help="Default: $EVIDENCE_DBT, else dbt on PATH.")
 @_provenance_options
 @_output_options
@@ -124,11 +138,17 @@ def generate(
 @store_options
 @click.argument("dbt_args", nargs=-1, type=click.UNPROCESSED, metavar="[-- DBT_ARGS]")
 def build(
-    partition: str | None, dbt: str | None, project_dir: Path | None, dbt_args: tuple[str, ...], **given: Any
+    partition: str | None,
+    sources: Path | None,
+    dbt: str | None,
+    project_dir: Path | None,
+    dbt_args: tuple[str, ...],
+    **given: Any,
 ) -> None:
     """Run `dbt build`, and turn what it did into evidence.
 
-    Exits 1 if dbt failed or a selected asset is blocked.
+    Exits 1 if dbt failed or a selected asset is blocked. A run with --empty or --sample can exit 0,
+    and releases nothing.
 
     \b
     Example:
@@ -141,7 +161,7 @@ def build(
     workspace = open_workspace(project_dir_in(dbt_args) or project_dir, given)
     output = sys.stderr if given["as_json"] else None
     built = building.build(
-        workspace, partition, dbt_args, dbt=dbt, output=output, provenance=_provenance(given)
+        workspace, partition, dbt_args, sources=sources, dbt=dbt, output=output, provenance=_provenance(given)
     )
     say("", err=given["as_json"])
     if built.generated:

@@ -83,6 +83,8 @@ def expand(text: str | None) -> list[str]:
             f"A partition key is 1 to {limits.PARTITION_KEY_CHARS} printable characters, "
             f"and {text[:40]!r} is not. {_FORMS}"
         )
+    if text.lower() in ("today", "yesterday", "tomorrow"):
+        raise EvidenceError(f"The partition key {text!r} would name another day each day. {_FORMS}")
     left, dots, right = text.partition("..")
     first = period_of(left.strip())
     last = period_of(right.strip()) if dots else first

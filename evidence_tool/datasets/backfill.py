@@ -1,7 +1,7 @@
 """A plan to mend a range of partitions. Making it changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from sqlalchemy import Connection, select
@@ -12,12 +12,15 @@ from evidence_tool.datasets import catalog
 from evidence_tool.datasets.answers import Answer, answer
 from evidence_tool.datasets.catalog import EXTERNAL, Dataset
 from evidence_tool.datasets.coverage import coverage_of
+from evidence_tool.datasets.journal import KNOWN
 from evidence_tool.datasets.states import State
 from evidence_tool.store import tables
+from evidence_tool.store.archive import standing_records
 from evidence_tool.store.ledger import fetch
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.ancestry import children_of, reachable
 
+SOURCES_OPTION = ("--sources", "target/sources.json")
 _PROBLEMS: dict[State, str] = {"NONE": "missing"}
 
 
@@ -42,6 +45,8 @@ def backfill(workspace: Workspace, partition: str, assets: Sequence[str] = ()) -
     with workspace.ledger.read() as db:
         datasets = catalog.all_datasets(db)
         held = [one for dataset in _in_scope(db, datasets, assets) for one in _held(db, dataset, keys, now)]
+        slots = [(one.asset, one.decided_by) for one in held if datasets[one.asset].kind == "source"]
+        stale = any(record.is_stale for record in standing_records(db, slots))
         names = {name for one in consumers.values() for name in (*one.needs, *one.produces)}
         ids = {name: found.id if (found := catalog.find(db, name)) else name for name in names}
     gaps = [
@@ -66,12 +71,12 @@ def backfill(workspace: Workspace, partition: str, assets: Sequence[str] = ()) -
 
     produced = {ids[made] for one in consumers.values() for made in one.produces}
     commands = (
-        _commands(workspace, by_key, produced)
+        _commands(workspace, datasets, by_key, produced, stale)
         if datasets
-        else [workspace.command("build", *_option(partition))]
+        else [workspace.command("build", partition=partitions.span(keys))]
     )
     if affected or any(gap.asset in produced for gap in gaps):
-        commands.append(workspace.command("dispatch", *_option(partitions.span(keys)), "--retry-failed"))
+        commands.append(workspace.command("dispatch", "--retry-failed", partition=partitions.span(keys)))
     if not datasets:
         gaps = [Gap("*", key, "missing", "the ledger is empty") for key in keys]
     return Plan(keys, gaps, commands, dict(affected))
@@ -79,7 +84,7 @@ def backfill(workspace: Workspace, partition: str, assets: Sequence[str] = ()) -
 
 def _in_scope(db: Connection, datasets: dict[str, Dataset], assets: Sequence[str]) -> list[Dataset]:
     states = tables.states.c
-    known = select(states.asset).distinct().where((states.settled != "NONE") | states.producers.is_not(None))
+    known = select(states.asset).distinct().where(KNOWN)
     ever = {row.asset for row in fetch(db, known)}
     by_partition = {row.asset for row in fetch(db, known.where(states.partition != UNPARTITIONED))}
     named = {catalog.require(db, name).id for name in assets}
@@ -100,28 +105,47 @@ def _held(db: Connection, dataset: Dataset, keys: list[str], now: str) -> list[A
     return [found for key in keys if not (found := answer(coverage, key, now)).usable]
 
 
-def _option(span: str) -> tuple[str, ...]:
-    return () if span == UNPARTITIONED else ("--partition", span)
-
-
-def _commands(workspace: Workspace, by_key: dict[str, list[Dataset]], produced: set[str]) -> list[list[str]]:
-    """Outside producers first, then what has no partition, then a build for each stretch of like gaps."""
+def _commands(
+    workspace: Workspace,
+    datasets: dict[str, Dataset],
+    by_key: dict[str, list[Dataset]],
+    produced: set[str],
+    stale: bool,
+) -> list[list[str]]:
+    """Outside producers first. Then a build for each stretch of like gaps, between those of whole tables."""
     outside: dict[str, list[str]] = defaultdict(list)
     selections: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for key, held in by_key.items():
         for dataset in held:
             if dataset.kind == EXTERNAL and dataset.id not in produced:
                 outside[dataset.id].append(key)
-        if selectors := tuple(sorted({one.selector for one in held if one.kind != EXTERNAL})):
-            selections[selectors].append(key)
+        if key != UNPARTITIONED:
+            selections[_selectors(held)].append(key)
+    days = {one.id for key, held in by_key.items() if key != UNPARTITIONED for one in held}
+    below_days = reachable(children_of({one.id: one.parents for one in datasets.values()}), days)
+    whole = by_key.get(UNPARTITIONED, [])
+    builds = [
+        (UNPARTITIONED, _selectors(one for one in whole if one.id not in below_days)),
+        *sorted((span, names) for names, keys in selections.items() for span in partitions.spans(keys)),
+        (UNPARTITIONED, _selectors(one for one in whole if one.id in below_days)),
+    ]
     reports = [
-        workspace.command("dataset", step, asset, *_option(span))
+        workspace.command("dataset", step, asset, partition=span)
         for asset, keys in outside.items()
         for span in partitions.spans(keys)
         for step in ("begin", "ready")
     ]
-    builds = [(span, selectors) for selectors, keys in selections.items() for span in partitions.spans(keys)]
-    builds.sort(key=lambda build: (build[0] != UNPARTITIONED, build[0]))
-    return reports + [
-        workspace.command("build", *_option(span), "--", "--select", *names) for span, names in builds
-    ]
+    freshness, sources = ([["dbt", "source", "freshness"]], SOURCES_OPTION) if stale else ([], ())
+    return (
+        reports
+        + freshness
+        + [
+            workspace.command("build", *sources, "--", "--select", *names, partition=span)
+            for span, names in builds
+            if names
+        ]
+    )
+
+
+def _selectors(datasets: Iterable[Dataset]) -> tuple[str, ...]:
+    return tuple(sorted({one.selector for one in datasets if one.kind != EXTERNAL}))

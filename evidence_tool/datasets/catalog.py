@@ -1,6 +1,7 @@
 """The datasets that the ledger knows, and the names that people call them by."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -94,10 +95,14 @@ def find(db: Connection, name: str) -> Dataset | None:
 def require(db: Connection, name: str) -> Dataset:
     if dataset := find(db, name):
         return dataset
-    hint = (
-        did_you_mean(name, db.scalars(select(_datasets.name))) or " `evidence_tool dataset list` shows them."
-    )
-    raise EvidenceError(f"The ledger knows no dataset `{name}`.{hint}")
+    raise EvidenceError(f"The ledger knows no dataset `{name}`.{hint_for(db, name)}")
+
+
+def hint_for(db: Connection, unknown: str) -> str:
+    names: list[str] = list(db.scalars(select(_datasets.name)))
+    if not names:
+        return " It is empty: check --store and --ledger."
+    return did_you_mean(unknown, names) or " `evidence_tool dataset list` shows them."
 
 
 def save(changes: Journal, datasets: Iterable[Dataset], as_of: str) -> None:
@@ -107,7 +112,7 @@ def save(changes: Journal, datasets: Iterable[Dataset], as_of: str) -> None:
     if len(wanted) == 1:
         query = query.where(_datasets.id == wanted[0].id)
     known = {row.id: row for row in changes.db.execute(query)}
-    rows = []
+    rows, moved = [], []
     for dataset in wanted:
         fields = msgspec.structs.astuple(dataset)
         row = (*fields[:9], *map(_json, fields[9:]))
@@ -118,8 +123,16 @@ def save(changes: Journal, datasets: Iterable[Dataset], as_of: str) -> None:
             changes.note_dataset("CREATE", dataset.id, "registered")
         elif old[: len(row)] != row:
             changes.note_dataset("UPDATE", dataset.id, "its metadata changed")
+            if dataset.kind != EXTERNAL and old.relation not in (None, dataset.relation):
+                moved.append(f"{dataset.name} from {old.relation} to {dataset.relation}")
         rows.append((*row, as_of, _search_name(dataset.name)))
     put_rows(changes.db, tables.datasets, rows, replace=True)
+    if moved:
+        message = (
+            f"The run moves {some(moved, 1)}. If it is of another dbt target, "
+            "give each target its own --store."
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _json(value: Any) -> str:

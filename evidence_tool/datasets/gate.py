@@ -52,7 +52,7 @@ def gate(
 def _ask(db: Connection, name: str, keys: list[str], now: str, strict: bool) -> list[Answer]:
     dataset = catalog.find(db, name)
     if dataset is None:
-        reason = "no evidence: the ledger knows no dataset of that name"
+        reason = f"no evidence: the ledger knows no dataset of that name.{catalog.hint_for(db, name)}"
         return [Answer(name, key, False, "unknown", "NONE", reason, key) for key in keys]
     coverage = coverage_of(db, dataset, keys)
     answers = [answer(coverage, key, now, strict) for key in keys]

@@ -15,6 +15,7 @@ from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.history import Slot
 
 _states = tables.states.c
+KNOWN = (_states.settled != "NONE") | _states.producers.is_not(None)  # `Standing.is_known`, in SQL
 
 
 class Event(Struct):
@@ -74,6 +75,10 @@ class Journal:
             facts = (None, None, note or "") if new.producers else (new.basis, new.run_id, note or new.note)
             self._events.append((self.now, kind, new.asset, new.partition, state, *facts))
         return new
+
+    def amend(self, standing: Standing) -> None:
+        """Bookkeeping that changes no state, and so has no event."""
+        self._changed[standing.asset, standing.partition] = standing
 
     def pass_through_pending(self, standing: Standing) -> None:
         self._events.append(

@@ -9,7 +9,7 @@ from evidence_tool.datasets import catalog
 from evidence_tool.datasets.answers import Answer, answer, answer_from
 from evidence_tool.datasets.catalog import Dataset
 from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.datasets.journal import Event, load_standings, record_expiries
+from evidence_tool.datasets.journal import KNOWN, Event, load_standings, record_expiries
 from evidence_tool.store import tables
 from evidence_tool.store.ledger import fetch
 from evidence_tool.store.workspace import Workspace
@@ -31,9 +31,8 @@ def list_datasets(
         datasets = [one for one in catalog.all_datasets(db).values() if namespace in (None, one.namespace)]
         if key:
             return [Listed(one, [answer(coverage_of(db, one, [key]), key, now)]) for one in datasets]
-        known = (_states.settled != "NONE") | _states.producers.is_not(None)
         query = select(_states.asset, func.max(_states.partition)).where(
-            known, _states.partition != UNPARTITIONED
+            KNOWN, _states.partition != UNPARTITIONED
         )
         last = dict(fetch(db, query.group_by(_states.asset)))
         slots = [

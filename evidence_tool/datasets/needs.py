@@ -34,7 +34,7 @@ class Reliance(Struct):
 class Needs:
     def __init__(self, db: Connection, name: str, consumer: Consumer, keys: list[str] | None = None) -> None:
         """With `keys`, only what answers for them is read."""
-        self.name, self.consumer = name, consumer
+        self.name, self.consumer, self._asked = name, consumer, keys
         datasets = [catalog.find(db, need) or Dataset(need, need, "") for need in consumer.needs]
         self._coverages: list[Coverage] = [coverage_of(db, dataset, keys) for dataset in datasets]
         self._stored = {key for one in self._coverages if one.dataset.partitioned for key in one.by_key}
@@ -43,10 +43,14 @@ class Needs:
         self._partitioned = any(one.dataset.partitioned for one in self._coverages)
 
     def known_keys(self) -> list[str]:
-        """The consumer's partitions of which any dataset has a state."""
+        """The consumer's partitions of which any dataset has a state, among those asked about."""
         if not self._partitioned:
             return [UNPARTITIONED]
         keys = {own for key in self._stored for own in partitions.regrain(key, self._grain or "day")}
+        if len(keys) > 1 or self.consumer.grain:
+            keys.discard(UNPARTITIONED)  # from a run with no partition, which is not this consumer's work
+        if self._asked:
+            keys &= {own for key in self._asked for own in partitions.regrain(key, self._grain or "day")}
         return sorted(keys)
 
     def expected_keys(self, now: datetime) -> list[str]:
@@ -54,7 +58,6 @@ class Needs:
         keys = set(self.known_keys())
         periods = sorted(filter(None, map(partitions.period_of, keys)))
         if periods:
-            keys.discard(UNPARTITIONED)  # from a run with no partition, which this consumer does not wait for
             recent = (periods[-1].shifted(-steps) for steps in range(_GAPS_WATCHED))
             keys.update(period.key for period in recent if period > periods[0])
         if self.consumer.deadline is not None and self._partitioned and (periods or not keys):

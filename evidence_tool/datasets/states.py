@@ -18,6 +18,7 @@ Basis = Literal["evidence", "producer", "operator"]
 
 USABLE: tuple[State, ...] = ("READY", "CONSUMED")
 EVENT_ON_ENTERING: dict[State, EventType] = {"READY": "READY", "FAILED": "FAIL", "EXPIRED": "EXPIRE"}
+_DAWN = "0001-01-01T00:00:00.000000Z"
 
 
 class Standing(Struct, frozen=True, gc=False):
@@ -39,6 +40,23 @@ class Standing(Struct, frozen=True, gc=False):
     waived_reason: str | None = None
     waived_until: str | None = None
     producers: str | None = None  # JSON: when each producer at work began
+    mended_by: str | None = None  # JSON: see `verdict.mending`
+    bad_from: str | None = None  # the last spell in which it held failed data, with an end once that is over
+    bad_until: str | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.settled != "NONE" or self.producers is not None
+
+    @property
+    def mending_keys(self) -> frozenset[str]:
+        return frozenset(json.loads(self.mended_by or "[]"))
+
+    @property
+    def is_unsound(self) -> bool:
+        """Whether the table is known to be bad or emptied, and not merely unchecked."""
+        emptied = self.decision == "dry_run_only" and self.built_at and not self.asset.startswith("seed.")
+        return self.status == "failed" or bool(emptied)
 
     @property
     def age(self) -> tuple[str, str]:
@@ -82,9 +100,34 @@ def withdraw(standing: Standing, producer: str) -> Standing:
 
 
 def settle(standing: Standing, evidence: Standing, started: str | None) -> Standing:
-    """The newer of the two stands. `started` is when the run began, if it produced the data itself."""
-    newest = evidence if evidence.age >= standing.age else standing
+    """The newer of the two stands. `started` is when the run began, if it built the table itself.
+
+    Tests alone end neither a producer's turn nor an operator's skip of a table that dbt builds.
+    """
+    newest = standing
+    if evidence.age >= standing.age:
+        newest = _after(standing, evidence)
+        if standing.basis == "operator" and evidence.built_at and not started:
+            newest = replace(newest, settled="SKIPPED", basis="operator", note=standing.note)
     return _with_producers(newest, _still_at_work(standing, started)) if standing.producers else newest
+
+
+def _after(old: Standing, new: Standing) -> Standing:
+    """Keeps the last spell of bad data, so that what was built from it can still be told.
+
+    A table's spell runs from the build that failed to the next. A source has no builds: its spell runs
+    from its last good verdict to the last time that it was seen bad.
+    """
+    since, until = old.bad_from, old.bad_until
+    if new.asset.startswith("source."):
+        if new.note.startswith("check_failed") and (until or not since):
+            since, until = old.as_of or _DAWN, None
+        elif since and not until and new.status != "failed":
+            since, until = (None, None) if old.waived_by else (since, old.as_of)
+    elif old.is_unsound and not old.waived_by and (new.built_at or "") > old.as_of:
+        # A failure that follows straight on another lengthens its spell.
+        since, until = since if until and until == old.built_at else old.built_at or old.as_of, new.built_at
+    return replace(new, bad_from=since, bad_until=until) if since else new
 
 
 def report(
@@ -103,6 +146,15 @@ def report(
             f"and {state} only follows PENDING. "
             "Run `evidence_tool dataset begin` first."
         )
+    began = standing.at_work.get(producer or "") or max(standing.at_work.values())
+    if (
+        succeeded
+        and standing.basis == "evidence"
+        and standing.settled not in USABLE
+        and standing.as_of >= began
+    ):
+        # Checks blocked it during the producer's own turn, and outweigh its word.
+        return _with_producers(standing, _still_at_work(standing, began))
     word = Standing(
         standing.asset,
         standing.partition,
@@ -114,7 +166,7 @@ def report(
         built_at=now if succeeded else None,
         expires_at=expires_at,
     )
-    return _with_producers(word, _still_at_work(standing, standing.at_work.get(producer or "", now)))
+    return _with_producers(_after(standing, word), _still_at_work(standing, began))
 
 
 def skip(standing: Standing, now: str, note: str) -> Standing:

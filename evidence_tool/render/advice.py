@@ -94,5 +94,8 @@ def _entry(name: str, models: list[ModelAdvice]) -> dict[str, Any]:
 
 def _tests(model: ModelAdvice) -> dict[str, Any]:
     return {
-        "data_tests": [{f"{PACKAGE}.{kind}": {"arguments": given}} for kind, given in model.suggested.items()]
+        "data_tests": [
+            {f"{PACKAGE}.{kind}": {"name": f"{model.name.replace('.', '_')}_{kind}", "arguments": given}}
+            for kind, given in model.suggested.items()
+        ]
     }

@@ -139,7 +139,7 @@ def dispatched_text(dispatched: "Dispatched") -> str:
             "waiting",
             one.consumer,
             one.partition,
-            some([f"{short_name(need.asset)} is {need.state}" for need in one.missing]),
+            some([f"{short_name(need.asset)} ({need.reason})" for need in one.missing]),
         )
         for one in dispatched.waiting[-_MOST_WAITING:]
     ]

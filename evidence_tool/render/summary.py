@@ -52,9 +52,7 @@ def _listed(findings: list[Finding], most: int) -> list[str]:
         if shown[position + 1 : position + 2] == [] or shown[position + 1].next_action != finding.next_action:
             lines.append(f"    Next: {finding.next_action}")
     if rest := sum(finding.records for finding in findings[most:]):
-        lines.append(
-            f"  and {rest:,} more ({findings[0].status}): --json lists all, and `evidence_tool explain` one"
-        )
+        lines.append(f"  and {rest:,} more {findings[0].status}: `evidence_tool dataset list` shows all")
     return lines
 
 

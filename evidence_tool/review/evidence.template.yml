@@ -8,9 +8,9 @@ version: 1
 #     require_checks: [row_count, duplicate_idempotency]
 #     ttl: 30d
 #
-#   # Make a note into a block, or drop it with `none`.
+#   # Give a finding another effect: none, note, block or fail.
 #   - match: {tag: finance}
-#     effects: {check_warned: block, no_checks_defined: block}
+#     effects: {check_warned: block, no_checks_defined: block, upstream_waived: note}
 #     namespace: finance
 #
 #   # Tables that are rebuilt whole: their one record answers for every partition.

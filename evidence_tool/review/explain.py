@@ -11,6 +11,7 @@ from evidence_tool.common import partitions
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.datasets import catalog
 from evidence_tool.datasets.answers import Answer, answer_from, worst_standing
+from evidence_tool.datasets.backfill import SOURCES_OPTION
 from evidence_tool.datasets.catalog import EXTERNAL, Dataset
 from evidence_tool.datasets.coverage import coverage_of
 from evidence_tool.datasets.triggers import Trigger, triggers_where
@@ -61,7 +62,7 @@ def explain(
         dataset, datasets = catalog.require(db, asset), catalog.all_datasets(db)
         standing = worst_standing(coverage_of(db, dataset, [key]), key, now)
         record = record_behind(db, standing)
-        upstream = Causes(db, now).above(record.failed_ancestors if record else [])
+        upstream = Causes(db, now).above(record.failed_ancestors + record.waived_ancestors if record else [])
         others = [one for one in attempts(db, dataset.id, standing.partition) if one != record]
         columns = tables.waivers.c
         waivers = waivers_where(db, columns.asset == dataset.id, columns.partition == standing.partition)
@@ -83,7 +84,9 @@ def explain(
             for one in exposures
             if any(_is_affected(parent, below, metrics or []) for parent in one.parents)
         ],
-        _next_command(workspace, dataset, answer, [one for one in upstream if one.verdict == "blocked"]),
+        _next_command(
+            workspace, dataset, answer, record, [one for one in upstream if one.verdict == "blocked"]
+        ),
     )
 
 
@@ -110,16 +113,19 @@ def _is_affected(node_id: str, assets: set[str], metrics: list[str]) -> bool:
     return node_id in assets or (node_id.startswith("metric.") and node_id.split(".", 2)[-1] in metrics)
 
 
-def _next_command(workspace: Workspace, dataset: Dataset, answer: Answer, roots: list[Cause]) -> list[str]:
-    partition = () if answer.partition == UNPARTITIONED else ("--partition", answer.partition)
+def _next_command(
+    workspace: Workspace, dataset: Dataset, answer: Answer, record: Record | None, roots: list[Cause]
+) -> list[str]:
+    key = answer.partition
     if answer.state == "PENDING":
-        return workspace.command("gate", dataset.id, *partition, "--wait", "30m")
+        return workspace.command("gate", dataset.id, "--wait", "30m", partition=key)
     if answer.verdict in ("release", "note"):
         return workspace.command(
-            *(("dispatch",) if workspace.config.consumers else ("gate", dataset.id)), *partition
+            *(["dispatch"] if workspace.config.consumers else ["gate", dataset.id]), partition=key
         )
     if roots:
-        return workspace.command("explain", roots[0].asset, "--partition", roots[0].partition)
+        return workspace.command("explain", roots[0].asset, partition=roots[0].partition)
     if dataset.kind == EXTERNAL:
-        return workspace.command("backfill", dataset.id, "--partition", answer.partition)
-    return workspace.command("build", *partition, "--", "--select", f"{dataset.selector}+")
+        return workspace.command("backfill", dataset.id, "--partition", key)
+    sources = SOURCES_OPTION if record and record.is_stale else ()
+    return workspace.command("build", *sources, "--", "--select", f"{dataset.selector}+", partition=key)

@@ -13,7 +13,7 @@ from evidence_tool.common.times import brief
 from evidence_tool.datasets.answers import Verdict, answer_from, worst_standing
 from evidence_tool.datasets.catalog import Dataset, all_datasets
 from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.datasets.journal import load_standings
+from evidence_tool.datasets.journal import KNOWN, load_standings
 from evidence_tool.datasets.states import Standing
 from evidence_tool.datasets.waivers import waivers_where
 from evidence_tool.lineage.reach import Reach
@@ -111,11 +111,10 @@ def report(workspace: Workspace, partition: str | None = None, graph: Graph | No
 def _stored_keys(db: Connection) -> list[str]:
     """Every period from the first stored to the last, so that a missing one shows. Then other keys."""
     states = tables.states.c
-    known = (states.settled != "NONE") | states.producers.is_not(None)
     flexible = select(tables.datasets.c.id).where(tables.datasets.c.partitioned)
     stored = {
         key
-        for (key,) in fetch(db, select(states.partition).distinct().where(known, states.asset.in_(flexible)))
+        for (key,) in fetch(db, select(states.partition).distinct().where(KNOWN, states.asset.in_(flexible)))
     }
     periods = [period for key in stored if (period := partitions.period_of(key))]
     keys = []

@@ -92,7 +92,11 @@ class Trustee:
         self.relations = Relations(self.datasets.values())
         self._causes = Causes(db, now)
         children = children_of({one.id: one.parents for one in self.datasets.values()})
-        self._blame = Blame(children, LedgerHistory(db, now).failures())
+        failures = LedgerHistory(db, now).failures()
+        # Apart, so that a waived failure does not hide one above it that is not.
+        self._blames = [
+            Blame(children, (one for one in failures if one.waived == waived)) for waived in (False, True)
+        ]
         self._coverages: dict[str, Coverage] = {}
         self._by_slot: dict[tuple[str, str], list[Cause]] = {}
         self._by_need: dict[tuple[str, Need], list[Cause]] = {}
@@ -163,8 +167,10 @@ class Trustee:
                 for cause in self._causes.of(one)
             ]
             if not {"blocked", "waived"} & set(verdicts.values()):
-                # An ancestor may have failed in another job, after this asset was judged.
-                causes += self._causes.above(self._blame.above(dataset.id, key))
+                # An ancestor may be waived, or have failed in another job after this asset was judged.
+                causes += self._causes.above(
+                    [one for blame in self._blames for one in blame.above(dataset.id, key)]
+                )
             self._by_slot[dataset.id, key] = causes
         return self._by_slot[dataset.id, key]
 

@@ -143,7 +143,15 @@ class DbtArguments:
                 "--vars",
                 yaml.safe_dump(merged, default_flow_style=True, allow_unicode=True, width=1 << 30).strip(),
             ]
-        return [*words, "--project-dir", str(self.project_dir)]
+        return [*words, "--project-dir", str(self.project_dir), *self._profiles()]
+
+    def _profiles(self) -> list[str]:
+        """The project's own profiles.yml, only where dbt would otherwise find none."""
+        places = (Path(), Path("~/.dbt").expanduser(), self.project_dir)
+        nearest = next((folder for folder in places if (folder / "profiles.yml").is_file()), Path())
+        return (
+            [] if self._value("--profiles-dir") or nearest in places[:2] else ["--profiles-dir", str(nearest)]
+        )
 
     def _all_vars(self) -> dict[str, Any]:
         """dbt_project.yml's vars, less those that only dbt can render, under the command line's."""

@@ -6,16 +6,18 @@ import uuid
 import warnings
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import IO, Any
 
 from msgspec import Struct
 
+from evidence_tool.artifacts.freshness import read_freshness
 from evidence_tool.artifacts.listing import read_listing
 from evidence_tool.artifacts.log import LogTail
 from evidence_tool.artifacts.manifest import read_manifest
 from evidence_tool.artifacts.model import Asset, Invocation, Project, Result, Run
 from evidence_tool.artifacts.results import RUN_RESULTS, TOKEN_VARIABLE
-from evidence_tool.artifacts.run import covers_assets, merge, read_target
+from evidence_tool.artifacts.run import covers_assets, merge, read_target, with_freshness
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.datasets import states
@@ -51,6 +53,7 @@ def build(
     partition: str | None = None,
     dbt_args: Sequence[str] = (),
     *,
+    sources: Path | str | None = None,
     dbt: str | None = None,
     output: IO[Any] | None = None,
     provenance: Provenance | None = None,
@@ -58,6 +61,7 @@ def build(
     """Mark the selection `PENDING`, run dbt with its output going to `output`, and store the evidence."""
     require_pyiceberg(workspace.config.lakehouse)
     arguments = DbtArguments(dbt_args, workspace.project_dir, partition)
+    freshness = read_freshness(Path(sources)) if sources else None
     token = uuid.uuid4().hex
     with Dbt(find_dbt(dbt), {TOKEN_VARIABLE: token}) as program:
         workspace.progress("Asking dbt what is selected")
@@ -81,9 +85,18 @@ def build(
                 selected.update(run.invocations[0].results)
                 if run.invocations[0].incomplete:
                     break
-            generated = _record(
-                workspace, merge(runs), arguments, provenance, bool(status or program.interrupted)
-            )
+            run = merge(runs)
+            # dbt 2.0 does not record its vars, nor does any version those of dbt_project.yml.
+            for invocation in run.invocations:
+                invocation.keys = invocation.keys or arguments.expected_keys
+            generated = None
+            if covers_assets(run):
+                run = with_freshness(run, *freshness) if freshness else run
+                generated = record_run(workspace, run, run_keys(run, None), False, provenance)
+            elif not (status or program.interrupted):
+                raise EvidenceError(
+                    f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
+                )
         except BaseException:
             _give_up(workspace, slots, token)
             raise
@@ -150,21 +163,6 @@ def _own_results(arguments: DbtArguments, started: datetime, token: str) -> Run:
             "Give builds that run at the same time each a --target-path."
         )
     return run
-
-
-def _record(
-    workspace: Workspace, run: Run, arguments: DbtArguments, provenance: Provenance | None, dbt_failed: bool
-) -> Generated | None:
-    if not covers_assets(run):
-        if dbt_failed:
-            return None
-        raise EvidenceError(
-            f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
-        )
-    # dbt 2.0 does not record its vars, nor does any version those of dbt_project.yml.
-    for invocation in run.invocations:
-        invocation.keys = invocation.keys or arguments.expected_keys
-    return record_run(workspace, run, run_keys(run, None), False, provenance)
 
 
 def _give_up(workspace: Workspace, slots: list[Slot], token: str) -> None:

@@ -156,13 +156,15 @@ def _judge_under_free_id(
 
 def _judgement(run: Run, context: Context) -> Judgement:
     """The trace is left out: a scheduler's retry has a new one, and is not a new judgement."""
-    artifacts = _digest(run.inputs, [one.id for one in run.invocations])
+    artifacts = _digest([one.id for one in run.invocations])
     seen = [(one.incomplete, one.empty_or_sampled) for one in run.invocations]
     snapshots = {
         asset: [one for one in log if one[0] <= run.finished] for asset, log in context.snapshot_logs.items()
     }
     flags = (context.keys, context.dry_run, context.git_sha, context.data_release_id)
-    return Judgement(artifacts, _digest(artifacts, seen, context.policy, snapshots, flags), context.dry_run)
+    return Judgement(
+        artifacts, _digest(artifacts, run.inputs, seen, context.policy, snapshots, flags), context.dry_run
+    )
 
 
 def _index(run: Run, run_id: str, context: Context) -> Index:

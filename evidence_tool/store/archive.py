@@ -18,7 +18,7 @@ _runs, _records = tables.runs.c, tables.records.c
 class Judgement(NamedTuple):
     """What makes two calls of `generate` the same."""
 
-    artifacts: str
+    artifacts: str  # which dbt invocations
     fingerprint: str  # of the artifacts, the policy and the flags
     dry_run: bool
 

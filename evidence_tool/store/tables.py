@@ -73,7 +73,9 @@ states = Table(
     *_text("settled", "basis", "status", "decision", "run_id", "note"),
     *_text("as_of", "run_finished_at", "built_at", "expires_at"),
     *_text("waived_by", "waived_reason", "waived_until", "producers"),
-    Index("evidence_states_by_status", "status"),
+    *_text("mended_by", "bad_from", "bad_until"),
+    Index("evidence_states_by_past_failure", "bad_until"),
+    Index("evidence_states_by_status", "status", "asset"),
     Index("evidence_states_by_expiry", "settled", "expires_at"),
 )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from evidence_tool.artifacts.project import find_project_dir
+from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.times import Clock, stamp
 from evidence_tool.config.load import find_config, load_config
 from evidence_tool.config.settings import Config
@@ -46,9 +47,11 @@ class Workspace:
     def now(self) -> str:
         return stamp(self.clock.now())
 
-    def command(self, *words: str) -> list[str]:
+    def command(self, *words: str, partition: str = UNPARTITIONED) -> list[str]:
         """A command line that works in this workspace. The ledger's URL is left to $EVIDENCE_LEDGER."""
-        options = [] if self.project_dir == Path() else ["--project-dir", str(self.project_dir)]
+        options = [] if partition == UNPARTITIONED else ["--partition", partition]
+        if self.project_dir != Path():
+            options += ["--project-dir", str(self.project_dir)]
         if self.store != self.project_dir / DEFAULT_STORE:
             options += ["--store", str(self.store)]
         if self.config_path:

@@ -1,11 +1,11 @@
-"""The build and the check results that count for an asset at a partition: this run's, then stored ones."""
+"""The build and the check results of a run that count for an asset at a partition."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from evidence_tool.artifacts.model import FRESHNESS, UNIT, Asset, CheckSpec
+from evidence_tool.artifacts.model import UNIT, Asset, CheckSpec
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.verdict.observed import Observed, Sighting
 from evidence_tool.verdict.readings import CheckRun, not_run
@@ -21,52 +21,107 @@ class Evidence(Struct, gc=False):
     build: Build | None
     checks: list[Check]
     written_at: datetime | None = None  # when this run last wrote the table
-    failed_before: bool = False  # whether it had failed earlier in this run
+    failed_before: datetime | None = None  # since when it had been bad, if that write ended a failure
     earlier: Record | None = None  # the stored record that adds to it
 
 
-def gather(seen: Observed, keys: list[str], caveats: tuple[str, ...]) -> list[Evidence]:
-    """This run's evidence for each of the keys that it worked on."""
+def standing_build(builds: Sequence[Build]) -> Build | None:
+    """The last of them. Only writing the table ends an error, and a reused table keeps its doubts."""
+    standing = None
+    for build in builds:
+        if standing and build.outcome == "reused" and standing.outcome != "error":
+            build.caveats = tuple(sorted({*build.caveats, *standing.caveats}))
+        if standing is None or standing.outcome != "error" or build.wrote or build.outcome == "error":
+            standing = build
+    return standing
+
+
+def gather(
+    seen: Observed, keys: list[str], caveats: tuple[str, ...], working_on: Callable[[str], list[str]]
+) -> list[Evidence]:
+    """This run's evidence for each key that it worked on. `working_on` gives a key's invocations."""
+    builds_by_batch: dict[str, list[Sighting]] = {}
+    for sighting in seen.builds:
+        for key in sighting.result.batches or ():
+            builds_by_batch.setdefault(key, []).append(sighting)
+    builds_by_id = {one.invocation.id: one for one in seen.builds}
     checks = [
-        (spec, [CheckRun(seen.asset, spec, *sighting) for sighting in sightings])
+        _CheckRuns(seen.asset, spec, sightings)
         for spec, sightings in seen.checks
+        if sightings or spec.kind != UNIT
     ]
-    tests = [sighting for _, sightings in seen.checks for sighting in sightings]
     found = []
     for key in keys:
-        builds = [(one, build) for one in seen.builds if (build := _build(one, key, caveats))]
-        own = [one for one, _ in builds] + [one for one in tests if one.invocation.worked_on(key)]
-        if not own and not seen.asset.batch_grain:
-            continue
-        own = own or tests or seen.builds
-        written = next((one for one, build in reversed(builds) if build.wrote), None)
-        evidence = Evidence(
-            asset=seen.asset,
-            key=key,
-            started=min([one.result.started for one in own]),
-            finished=max([one.result.finished for one in own]),
-            invocation_id=(builds[-1][0] if builds else own[-1]).invocation.id,
-            build=builds[-1][1] if builds else None,
-            checks=[],
-            written_at=written.result.finished if written else None,
-            failed_before=any(build.outcome == "error" for _, build in builds[:-1]),
-        )
-        for spec, runs in checks:
-            if spec.kind != UNIT or runs:
-                evidence.checks.append(_newest(spec, runs, written, evidence, caveats))
-        found.append(evidence)
+        ids = working_on(key)
+        builds = [builds_by_id[one] for one in ids if one in builds_by_id]
+        if key != UNPARTITIONED and builds_by_batch:
+            builds = [one for one in builds if not one.result.batches] + builds_by_batch.get(key, [])
+        builds.sort(key=lambda one: one.result.finished)
+        runs = [check.of(ids) for check in checks]
+        own: list[Sighting | CheckRun] = [*builds, *(run for each in runs for run in each)]
+        if not own and seen.asset.batch_grain:  # a batch is judged even if the tests were of another key
+            own = [*seen.builds, *(run for check in checks for run in check.runs.values())]
+        if own:
+            found.append(evidence := _built(seen.asset, key, builds, own, caveats))
+            written = next((one for one in builds if one.result.finished == evidence.written_at), None)
+            for check, each in zip(checks, runs, strict=True):
+                evidence.checks.append(
+                    _newest(check.spec, check.with_latest(each), written, evidence, caveats)
+                )
     return found
 
 
-def _build(sighting: Sighting, key: str, caveats: tuple[str, ...]) -> Build | None:
+class _CheckRuns:
+    """One check's results, by invocation."""
+
+    __slots__ = ("_latest", "runs", "spec")
+
+    def __init__(self, asset: Asset, spec: CheckSpec, sightings: list[Sighting]) -> None:
+        self.spec = spec
+        self.runs = {one.invocation.id: CheckRun(asset, spec, *one) for one in sightings}
+        self._latest = None
+        for run in self.runs.values():
+            if run.result.outcome != "skipped":
+                self._latest = run
+
+    def of(self, invocation_ids: list[str]) -> list[CheckRun]:
+        return [self.runs[one] for one in invocation_ids if one in self.runs]
+
+    def with_latest(self, runs: list[CheckRun]) -> list[CheckRun]:
+        """Oldest first. The very latest is among them, since a whole-table result is about every key."""
+        if self._latest and self._latest not in runs:
+            runs = [*runs, self._latest]
+        return sorted(runs, key=lambda run: run.result.finished) if len(runs) > 1 else runs
+
+
+def _built(
+    asset: Asset,
+    key: str,
+    sightings: list[Sighting],
+    own: Sequence[Sighting | CheckRun],
+    caveats: tuple[str, ...],
+) -> Evidence:
+    builds = [_build(sighting, key, caveats) for sighting in sightings]
+    written_at = next((build.finished_at for build in reversed(builds) if build.wrote), None)
+    errors = (build.finished_at for build in builds if build.outcome == "error")
+    return Evidence(
+        asset=asset,
+        key=key,
+        started=min([one.result.started for one in own]),
+        finished=max([one.result.finished for one in own]),
+        invocation_id=(sightings or own)[-1].invocation.id,
+        build=standing_build(builds),
+        checks=[],
+        written_at=written_at,
+        failed_before=next((moment for moment in errors if written_at and moment < written_at), None),
+    )
+
+
+def _build(sighting: Sighting, key: str, caveats: tuple[str, ...]) -> Build:
     invocation, result = sighting
     outcome = result.outcome
-    if result.batches and key != UNPARTITIONED:
-        if key not in result.batches:
-            return None
+    if result.batches and key in result.batches:
         outcome = "success" if result.batches[key] else "error"
-    elif not invocation.worked_on(key):
-        return None
     return Build(outcome, result.finished, invocation.id, caveats=caveats)
 
 
@@ -81,7 +136,8 @@ def _newest(
     for run in runs:
         check = run.about(evidence.key)
         if check.finished_at and written and not _follows(run, check, written):
-            evidence.failed_before |= check.status == "failed"
+            if check.status == "failed":
+                evidence.failed_before = evidence.started
             check = not_run(spec, "before_build")
         if check.finished_at:
             check.caveats = caveats
@@ -95,53 +151,3 @@ def _follows(run: CheckRun, check: Check, written: Sighting) -> bool:
     if run.invocation is written.invocation and (run.spec.kind == UNIT or check.status != "passed"):
         return True
     return run.result.finished >= written.result.finished
-
-
-def carry_over(evidence: Evidence, stored: Record) -> None:
-    """Add the stored build, and the checks not repeated, to evidence whose asset was not rebuilt."""
-    if stored.relation != evidence.asset.relation or stored.finished_at > evidence.finished:
-        return
-    evidence.earlier = stored
-    own, old = evidence.build, stored.build
-    if own is None and old:
-        evidence.build = replace(old, from_run=old.from_run or stored.run_id)
-    elif own and old and own.outcome == "reused":
-        own.caveats = tuple(sorted({*own.caveats, *old.caveats}))
-    table_stands = own is None or own.outcome == "reused"
-    results = {check.dbt_id: check for check in stored.checks if check.finished_at}
-    for position, check in enumerate(evidence.checks):
-        if table_stands and old and old.wrote and check.finished_at and check.finished_at < old.finished_at:
-            check = replace(
-                check, status="skipped", reason="before_build", finished_at=None, measurements=None
-            )
-        kept = results.pop(check.dbt_id, None)
-        if kept and (table_stands or kept.status == "failed") and _later(kept, check):
-            check = replace(kept, from_run=kept.from_run or stored.run_id)
-        evidence.checks[position] = check
-    if evidence.asset.has_build:
-        # Editing a test gives it a new id, which must not clear its failure: only a rebuild does.
-        lost = [check for check in results.values() if check.status == "failed"]
-    else:
-        lost = [check for check in results.values() if check.kind == FRESHNESS]
-    evidence.checks += [replace(check, from_run=check.from_run or stored.run_id) for check in lost]
-
-
-def _later(one: Check, other: Check) -> bool:
-    return other.finished_at is None or (one.finished_at is not None and one.finished_at > other.finished_at)
-
-
-def brings_failure(late: Record, standing: Record) -> bool:
-    """Whether a record that arrives late holds a failure that the newer one neither saw nor mended."""
-    build = standing.build
-    built = build.finished_at if build and build.wrote else None
-    if standing.status == "failed" or (built and built >= late.finished_at):
-        return False
-    if late.build and late.build.outcome == "error" and not (built and built >= late.build.finished_at):
-        return True
-    repeated = {check.dbt_id: check for check in standing.checks}
-    return any(
-        check.status == "failed"
-        and not (built and check.finished_at and built > check.finished_at)
-        and (check.dbt_id not in repeated or _later(check, repeated[check.dbt_id]))
-        for check in late.checks
-    )

@@ -1,20 +1,22 @@
 """The verdict: one record for each asset and partition that a run holds a result for."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec import Struct
 
 from evidence_tool.artifacts.model import UNIT, Run
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.verdict import findings
-from evidence_tool.verdict.evidence import Evidence, carry_over, gather
+from evidence_tool.verdict.carrying import carry_over
+from evidence_tool.verdict.evidence import Evidence, gather
 from evidence_tool.verdict.history import History
 from evidence_tool.verdict.observed import observe, record_keys, sightings_by_node
 from evidence_tool.verdict.policy import Rule, Terms, terms_for
-from evidence_tool.verdict.reasons import REASONS
-from evidence_tool.verdict.record import ANALYTICS, LAKEHOUSE, Ancestor, Record, report_path
+from evidence_tool.verdict.reasons import REASONS, STALE_REMEDY
+from evidence_tool.verdict.record import ANALYTICS, LAKEHOUSE, Record, report_path
 from evidence_tool.verdict.snapshots import SnapshotLogs, Snapshots
-from evidence_tool.verdict.upstream import failed_ancestors
+from evidence_tool.verdict.upstream import Upstream, upstream_of
 
 _ROW_COUNTS = ("output_rows", "actual_rows", "rows")
 
@@ -38,28 +40,29 @@ def judge(run: Run, context: Context, history: History | None = None) -> list[Re
     by_node = sightings_by_node(run)
     caveats = findings.run_caveats(run)
     everywhere = findings.ownerless_findings(run, by_node).union(caveats)
+    working_on = cache(lambda key: [one.id for one in run.invocations if one.worked_on(key)])
     terms: dict[str, Terms] = {}
     gathered: list[Evidence] = []
     for seen in observe(run, by_node):
         own = terms[seen.asset.id] = terms_for(seen.asset, context.policy)
         keys = record_keys(seen, context.keys, history) if own.partitioned else [UNPARTITIONED]
-        gathered += gather(seen, keys, caveats)
+        gathered += gather(seen, keys, caveats, working_on)
 
-    not_rebuilt = {(one.asset.id, one.key): one for one in gathered if one.written_at is None}
-    for slot, stored in history.records(not_rebuilt).items():
-        carry_over(not_rebuilt[slot], stored)
+    by_slot = {(one.asset.id, one.key): one for one in gathered}
+    for slot, stored in history.records({slot: one.written_at for slot, one in by_slot.items()}).items():
+        carry_over(by_slot[slot], stored)
 
     codes = [findings.own_findings(evidence) | everywhere for evidence in gathered]
     judged = [
         (one, findings.worst_effect(found, terms[one.asset.id]))
         for one, found in zip(gathered, codes, strict=True)
     ]
-    ancestors = failed_ancestors(run.project, judged, history)
+    ancestors = upstream_of(run.project, judged, terms, history)
 
     writer = _Writer(run, context)
     records = [
-        writer.asset(evidence, found, blocking, terms[evidence.asset.id])
-        for evidence, found, blocking in zip(gathered, codes, ancestors, strict=True)
+        writer.asset(evidence, found, upstream, terms[evidence.asset.id])
+        for evidence, found, upstream in zip(gathered, codes, ancestors, strict=True)
     ]
     return [*records, *writer.dependencies.values()]
 
@@ -100,13 +103,15 @@ class _Writer:
         record.reason_codes = [f"{name}_available" if available else f"{name}_not_available"]
         return record
 
-    def asset(self, evidence: Evidence, codes: set[str], blocking: list[Ancestor], terms: Terms) -> Record:
+    def asset(self, evidence: Evidence, codes: set[str], upstream: Upstream, terms: Terms) -> Record:
         asset = evidence.asset
         record = self._blank(asset.id, evidence.key)
-        record.failed_ancestors = blocking
+        record.failed_ancestors, record.waived_ancestors = upstream
         record.missing_checks = findings.missing_checks(evidence.checks, terms)
-        if blocking:
+        if upstream.failed:
             codes.add("upstream_failed")
+        if upstream.waived:
+            codes.add("upstream_waived")
         if record.missing_checks:
             codes.add("required_check_missing")
         for name in terms.required_dependencies:
@@ -121,7 +126,7 @@ class _Writer:
             if terms.effect(code) != REASONS[code].effect
         }
         if record.status != "passed":
-            record.next_action = REASONS[record.reason_codes[0]].remedy
+            record.next_action = STALE_REMEDY if record.is_stale else REASONS[record.reason_codes[0]].remedy
         elif "check_warned" not in codes and any(one.ran and one.kind != UNIT for one in evidence.checks):
             record.reason_codes.insert(0, "checks_passed")
 

@@ -14,6 +14,8 @@ class Reason(NamedTuple):
     adjustable: bool = False  # whether policy may change the effect
 
 
+STALE_REMEDY = "Load the source, run `dbt source freshness`, and rebuild with its sources.json as --sources."
+
 # In the order of telling: a record's first reason is the one to mend first.
 REASONS = {
     "build_failed": Reason("fail", "the build errored", "Read dbt's error, mend the model, and rebuild."),
@@ -52,7 +54,7 @@ REASONS = {
     "required_check_missing": Reason(
         "block",
         "a required kind of check did not run",
-        "Add and run the check. `evidence_tool init` prints YAML for it.",
+        "Add and run the check. For models, `evidence_tool init` prints YAML.",
     ),
     "lakehouse_not_available": Reason(
         "block", "no Iceberg catalog answered", "Set `lakehouse` in evidence.yml, and see that it answers."
@@ -70,7 +72,7 @@ REASONS = {
         adjustable=True,
     ),
     "no_checks_defined": Reason(
-        "note", "nothing checks its data", "Add a test. `evidence_tool init` prints YAML for it.", True
+        "note", "nothing checks its data", "Add a test. For models, `evidence_tool init` prints YAML.", True
     ),
     "build_reused": Reason("note", "dbt reused an earlier build", "Rebuild it if it must be new.", True),
     "hook_failed": Reason("note", "a run hook failed", "Read dbt's error, and mend the hook.", True),
@@ -82,5 +84,8 @@ REASONS = {
         "this dbt does not record --empty or --sample",
         "Run dbt through `evidence_tool build`, which knows the flags.",
         adjustable=True,
+    ),
+    "upstream_waived": Reason(
+        "none", "an ancestor failed, and is waived", "Mend the ancestor, then rebuild this asset.", True
     ),
 }

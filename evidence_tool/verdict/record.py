@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from evidence_tool.artifacts.model import Figure, Outcome
+from evidence_tool.artifacts.model import FRESHNESS, Figure, Outcome
 
 SCHEMA_VERSION = "run_evidence_v1"
 LAKEHOUSE, ANALYTICS = "dependency.lakehouse", "dependency.analytics"
@@ -85,6 +85,7 @@ class Record(Struct, kw_only=True, gc=False):
     trace_id: str | None = None
     git_sha: str | None = None
     failed_ancestors: list[Ancestor] = []
+    waived_ancestors: list[Ancestor] = []
     missing_checks: list[str] = []
     changed_effects: dict[str, Effect] = {}
     build: Build | None = None
@@ -93,6 +94,11 @@ class Record(Struct, kw_only=True, gc=False):
     @property
     def is_dependency(self) -> bool:
         return self.asset_key in (LAKEHOUSE, ANALYTICS)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it is of a source whose freshness check failed."""
+        return any(check.kind == FRESHNESS and check.status == "failed" for check in self.checks)
 
     @property
     def blocked(self) -> bool:

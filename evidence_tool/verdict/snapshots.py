@@ -26,7 +26,9 @@ class Snapshots:
 
     def fill(self, record: Record, evidence: Evidence) -> None:
         asset, earlier = evidence.asset, evidence.earlier
-        if earlier and asset.has_build:  # the build is the stored one, and so are its snapshots
+        if (
+            earlier and asset.has_build and not evidence.written_at
+        ):  # the build is the stored one, and so are its snapshots
             record.source_snapshots = earlier.source_snapshots
             record.output_snapshot_id = earlier.output_snapshot_id
         elif self._logs and (evidence.written_at or not asset.has_build):

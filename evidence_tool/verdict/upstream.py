@@ -1,15 +1,22 @@
 """Which failed ancestors block each asset, partition by partition."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from evidence_tool.artifacts.model import FRESHNESS, Project
-from evidence_tool.common.partitions import UNPARTITIONED, enclosing, family, holds
+from evidence_tool.artifacts.model import Project
+from evidence_tool.common.partitions import enclosing, family
 from evidence_tool.verdict.ancestry import children_of, nearest_above
 from evidence_tool.verdict.evidence import Evidence
 from evidence_tool.verdict.history import Failure, History, Slot
+from evidence_tool.verdict.mending import Renewals, is_mended
+from evidence_tool.verdict.policy import Terms
 from evidence_tool.verdict.record import Ancestor, Effect
+
+
+class Upstream(NamedTuple):
+    failed: list[Ancestor]
+    waived: list[Ancestor]
 
 
 class Blame:
@@ -24,7 +31,7 @@ class Blame:
         self._walks: dict[tuple[Ancestor, ...], dict[str, list[Ancestor]]] = {}
         for failure in failures:
             key = failure.partition_key
-            if not _mended(failure, key) and not (key == UNPARTITIONED and failure.mended_by):
+            if not is_mended(failure.mended_by, key):
                 self._by_family[family(key)].append(failure)
                 self._at[key].append(failure)
                 for outer in enclosing(key):
@@ -32,7 +39,7 @@ class Blame:
 
     def above(self, asset_id: str, key: str) -> list[Ancestor]:
         if key not in self._by_key:
-            origins = self.relevant(key)
+            origins = self._relevant(key)
             if origins not in self._walks:
                 self._walks[origins] = nearest_above(
                     self._children, [(one.asset_key, one) for one in origins]
@@ -40,91 +47,71 @@ class Blame:
             self._by_key[key] = self._walks[origins]
         return self._by_key[key].get(asset_id, [])
 
-    def relevant(self, key: str) -> tuple[Ancestor, ...]:
+    def _relevant(self, key: str) -> tuple[Ancestor, ...]:
         """The failures that share rows with the key, and all that are not partitioned as it is."""
         groups = [self._at[own] for own in (key, *enclosing(key))] + [self._within[key]]
         groups += [group for name, group in self._by_family.items() if name != family(key)]
-        found = {Ancestor(*one[:2]) for group in groups for one in group if not _mended(one, key)}
+        found = {Ancestor(*one[:2]) for group in groups for one in group if not is_mended(one.mended_by, key)}
         return tuple(sorted(found))
 
 
-def _mended(failure: Failure, key: str) -> bool:
-    return any(holds(newer, key) for newer in failure.mended_by)
-
-
-def failed_ancestors(
-    project: Project, judged: Sequence[tuple[Evidence, Effect]], history: History
-) -> list[list[Ancestor]]:
-    """For each piece of evidence, given with its own worst effect, the ancestors that block it."""
+def upstream_of(
+    project: Project, judged: Sequence[tuple[Evidence, Effect]], terms: Mapping[str, Terms], history: History
+) -> list[Upstream]:
+    """For each piece of evidence, given with its own worst effect, the failures above it."""
     children = children_of({asset.id: asset.parents for asset in project.assets.values()})
-    failures = [Failure(one.asset.id, one.key, one.finished) for one, effect in judged if effect == "fail"]
-    standing = Blame(children, failures + _stored_failures(judged, history))
-    mended = Blame(
-        children, [Failure(one.asset.id, one.key, one.finished) for one, _ in judged if one.failed_before]
-    )
-    rebuilt = _rebuilt_at(judged, history)
+    builds = [one.build if one.build and one.build.wrote else None for one, _ in judged]
+    failures = [*_own_failures(judged), *_stored_failures(judged, terms, history)]
+    if oldest := min((build.finished_at for build in builds if build), default=None):
+        failures += history.past_failures(oldest)
+    spells: dict[Slot, list[Failure]] = defaultdict(list)
+    for failure in failures:
+        if failure.until and not failure.waived:
+            spells[failure[:2]].append(failure)
+    standing = Blame(children, (one for one in failures if not one.until and not one.waived))
+    waived = Blame(children, (one for one in failures if not one.until and one.waived))
+    ended = Blame(children, (each[0] for each in spells.values()))
     found = []
-    for evidence, _ in judged:
+    for (evidence, _), build in zip(judged, builds, strict=True):
         blocking = standing.above(evidence.asset.id, evidence.key)
-        past = mended.above(evidence.asset.id, evidence.key)
-        build = evidence.build if evidence.build and evidence.build.wrote else None
-        if evidence.earlier:
-            past = past + evidence.earlier.failed_ancestors
-        if past and build:
+        if build and spells:
             # Built on the bad data, and not rebuilt since the ancestor was.
-            built = build.finished_at
-            stale = [one for one in past if rebuilt.get((one.asset_key, one.partition_key), built) > built]
-            blocking = sorted({*blocking, *stale})
-        found.append(blocking)
+            tainting = [
+                one
+                for one in ended.above(evidence.asset.id, evidence.key)
+                for spell in spells[one.asset_key, one.partition_key]
+                if spell.until and spell.since <= build.finished_at < spell.until
+            ]
+            blocking = sorted({*blocking, *tainting})
+        found.append(Upstream(blocking, waived.above(evidence.asset.id, evidence.key)))
     return found
 
 
-def _stored_failures(judged: Sequence[tuple[Evidence, Effect]], history: History) -> list[Failure]:
-    """The ledger's failures, less what this run has judged anew."""
+def _own_failures(judged: Sequence[tuple[Evidence, Effect]]) -> Iterator[Failure]:
+    for one, effect in judged:
+        if effect == "fail":
+            yield Failure(one.asset.id, one.key, one.finished, one.started)
+        if one.failed_before:
+            yield Failure(one.asset.id, one.key, one.finished, one.failed_before, one.written_at)
+
+
+def _stored_failures(
+    judged: Sequence[tuple[Evidence, Effect]], terms: Mapping[str, Terms], history: History
+) -> Iterator[Failure]:
+    """The ledger's failures, as this run leaves them."""
     stored = history.failures()
-    by_asset: dict[str, dict[str, tuple[Evidence, Effect]]] = {failure.asset_key: {} for failure in stored}
-    for evidence, effect in judged:
-        if evidence.asset.id in by_asset:
-            by_asset[evidence.asset.id][evidence.key] = (evidence, effect)
-    stale_sources = _stale_sources(stored, history)
-    kept = []
+    assets, renewals = {failure.asset_key for failure in stored}, Renewals()
+    anew: dict[Slot, Evidence] = {}
+    for one, effect in judged:
+        if one.asset.id in assets:
+            anew[one.asset.id, one.key] = one
+            if effect in ("none", "note"):
+                renewals.add(one.asset, terms[one.asset.id].partitioned, one.key, one.build, one.checks)
     for failure in stored:
-        own = by_asset[failure.asset_key]
-        same = own[failure.partition_key][0] if failure.partition_key in own else None
-        # A run that arrives late read the ancestor as it had built it, whatever failed afterwards.
-        if same and (same.written_at or same.finished >= failure.at):
-            continue
-        newer = {
-            key
-            for key, (one, effect) in own.items()
-            if effect in ("none", "note") and _renews(one, failure.at)
-        }
-        mended_by = frozenset() if failure[:2] in stale_sources else failure.mended_by | newer
-        kept.append(failure._replace(mended_by=mended_by))
-    return kept
-
-
-def _renews(evidence: Evidence, since: datetime) -> bool:
-    renewed = evidence.written_at if evidence.asset.has_build else evidence.finished
-    return renewed is not None and renewed > since
-
-
-def _stale_sources(failures: list[Failure], history: History) -> set[Slot]:
-    """Tests that pass in some partition say nothing of a source's freshness."""
-    slots = [failure[:2] for failure in failures if failure.asset_key.startswith("source.")]
-    return {
-        slot
-        for slot, record in history.records(slots).items()
-        if any(check.kind == FRESHNESS and check.status == "failed" for check in record.checks)
-    }
-
-
-def _rebuilt_at(judged: Sequence[tuple[Evidence, Effect]], history: History) -> dict[Slot, datetime]:
-    named = {
-        (ancestor.asset_key, ancestor.partition_key)
-        for evidence, _ in judged
-        for ancestor in (evidence.earlier.failed_ancestors if evidence.earlier else ())
-    }
-    stored = history.records(named).items()
-    times = {slot: record.build.finished_at for slot, record in stored if record.build and record.build.wrote}
-    return times | {(one.asset.id, one.key): one.written_at for one, _ in judged if one.written_at}
+        same = anew.get(failure[:2])
+        if same and same.written_at:  # also by a late run, which read the ancestor as it had built it
+            yield failure._replace(until=same.written_at)
+        elif not same or same.finished < failure.at:
+            yield renewals.mend(failure)
+        elif same.asset.kind == "source":  # reloaded, perhaps, but not before it was last seen bad
+            yield failure._replace(until=failure.at)

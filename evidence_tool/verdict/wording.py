@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from evidence_tool.artifacts.model import FRESHNESS
+from evidence_tool.artifacts.model import FRESHNESS, PRODUCER
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import count, some
 from evidence_tool.verdict.reasons import REASONS
-from evidence_tool.verdict.record import Check, Record
+from evidence_tool.verdict.record import Ancestor, Check, Record
 
 Figures = Mapping[str, Any]
 
@@ -32,6 +32,10 @@ def short_name(asset_key: str) -> str:
 
 def describe_check(check: Check) -> str:
     """The measured values against their thresholds, or why there are none."""
+    if check.kind == PRODUCER:
+        return "it reported a failure, and has not reported success since"
+    if check.kind == "partition_completeness" and check.scope == "table" and check.status != "passed":
+        return "the run has no partition key, or the asset no partition column"
     if not check.measurements:
         return _UNMEASURED.get(check.reason, check.status)
     try:
@@ -47,16 +51,9 @@ def describe_reason(record: Record, code: str) -> list[str]:
     if behind := [check for check in record.checks if check.reason == code]:
         return [f"{check.name}: {describe_check(check)}" for check in behind]
     if code == "upstream_failed":
-        names = [
-            short_name(one.asset_key)
-            + (
-                ""
-                if one.partition_key in (record.partition_key, UNPARTITIONED)
-                else f" at {one.partition_key}"
-            )
-            for one in record.failed_ancestors
-        ]
-        return [f"{some(names)} failed upstream"]
+        return [f"{_ancestors(record.failed_ancestors, record.partition_key)} failed upstream"]
+    if code == "upstream_waived":
+        return [f"{_ancestors(record.waived_ancestors, record.partition_key)} failed upstream, and is waived"]
     if code == "required_check_missing":
         return [f"policy requires {some(record.missing_checks, 5)}, which did not run"]
     if code == "checks_incomplete":
@@ -74,6 +71,16 @@ def why(record: Record) -> str:
     lines = describe_reason(record, code)
     more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
     return f"{code}: {lines[0]}{more}" if lines else code
+
+
+def _ancestors(ancestors: list[Ancestor], key: str) -> str:
+    plain = (key, UNPARTITIONED) if len({one.partition_key for one in ancestors}) == 1 else ()
+    return some(
+        [
+            short_name(one.asset_key) + ("" if one.partition_key in plain else f" at {one.partition_key}")
+            for one in ancestors
+        ]
+    )
 
 
 def _number(value: float) -> str:
@@ -124,6 +131,9 @@ def _manifest(found: Figures, limits: Figures) -> Iterator[str]:
 
 
 def _duplicates(found: Figures, limits: Figures) -> Iterator[str]:
+    if not found["rows"]:
+        yield "no rows"
+        return
     allowed = _limits({"max_surplus_rows": 0, **limits}, {"max_surplus_rows": "at most"})
     yield f"{count(found['surplus_rows'], 'surplus row')}{allowed} in {count(found['rows'], 'row')}"
     if found["repeated_keys"]:

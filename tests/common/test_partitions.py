@@ -17,7 +17,7 @@ def test_spellings(text, keys):
     assert partitions.expand(text) == keys
 
 
-@pytest.mark.parametrize("text", [*KEYS["invalid"], "", "x" * 501])
+@pytest.mark.parametrize("text", [*KEYS["invalid"], "", "x" * 501, "yesterday"])
 def test_refusals(text):
     with pytest.raises(EvidenceError, match="partition"):
         partitions.expand(text)

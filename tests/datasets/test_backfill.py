@@ -43,7 +43,7 @@ def test_a_plan(workspace, artifacts):
     assert commands(plan) == [
         "evidence_tool build --partition 2026-04-01 -- --select total",
         "evidence_tool build --partition 2026-04-03..2026-04-04 -- --select orders total",
-        "evidence_tool dispatch --partition 2026-04-01..2026-04-04 --retry-failed",
+        "evidence_tool dispatch --retry-failed --partition 2026-04-01..2026-04-04",
     ]
     assert plan.consumers == dict.fromkeys(["export", "mail"], ["2026-04-01", "2026-04-03", "2026-04-04"])  # noqa: RUF024
     assert "4 rows (at least 10, warns under 15)" in plan_text(plan)
@@ -67,4 +67,17 @@ def test_an_outside_producer_is_asked_to_report(workspace):
     tool.fail(workspace, "clicks", "2026-04-01")
     assert commands(tool.backfill(workspace, "2026-04-01")) == [
         f"evidence_tool dataset {step} web/clicks --partition 2026-04-01" for step in ("begin", "ready")
+    ]
+
+
+def test_freshness_comes_first_and_a_whole_table_after_the_days_that_it_reads(workspace, artifacts):
+    artifacts.source("raw", []).model("orders", ["raw"]).model(
+        "people", ["orders"], meta={"partitioned": False}
+    )
+    record(workspace, artifacts.build(partition="2026-04-01"), sources=artifacts.freshness({"raw": "error"}))
+    assert commands(tool.backfill(workspace, "2026-04-01")) == [
+        "dbt source freshness",
+        "evidence_tool build --sources target/sources.json --partition 2026-04-01 -- --select orders "
+        "source:raw.raw",
+        "evidence_tool build --sources target/sources.json -- --select people",
     ]

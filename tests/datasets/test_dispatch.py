@@ -87,6 +87,25 @@ def test_the_state_is_read_again_before_each_trigger(workspace, shop):
     assert calls(workspace, "partition") == [(DAY,)]
 
 
+def test_only_the_partitions_asked_for_and_never_a_stray_whole_table(workspace, shop):
+    consume(workspace, grain="day")
+    shop(None)
+    shop("2026-04")
+    dispatch(workspace, partition=DAY)
+    assert calls(workspace, "partition") == [(DAY,)]
+
+
+def test_exit_0_does_not_outweigh_checks_that_failed_in_the_command(workspace, shop, artifacts):
+    shop()
+    artifacts.model("total")
+    failed = artifacts.invoke({"total:unique": "fail"}, partition=DAY, at=workspace.clock.now())
+    judge = [sys.executable, "-m", "evidence_tool", "generate", "--target-dir", str(failed)]
+    configure(
+        workspace, consumers={"job": {"needs": "orders", "produces": "model.shop.total", "command": judge}}
+    )
+    assert (dispatch(workspace).ok, ask(workspace, "total").state) == (True, "FAILED")
+
+
 def test_a_daily_consumer_of_hours(workspace, shop):
     consume(workspace, grain="day")
     shop(f"{DAY}T00..{NEXT_DAY}T22")

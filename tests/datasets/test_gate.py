@@ -70,6 +70,25 @@ def test_a_day_is_usable_when_all_its_hours_are(workspace, orders):
     assert ask(workspace, "orders").state == "PENDING"
 
 
+@pytest.mark.parametrize("settings", [{"statuses": {"orders:unique": "fail"}}, {"empty": True}])
+def test_a_later_failure_of_the_whole_table_spoils_its_days(workspace, artifacts, orders, settings):
+    orders(DAY)
+    record(workspace, artifacts.build(**settings))
+    assert (ask(workspace, "orders").usable, ask(workspace, "orders").decided_by) == (False, "unpartitioned")
+    orders(NEXT_DAY)
+    assert ask(workspace, "orders").usable
+
+
+def test_a_later_failure_of_a_day_spoils_the_whole_table(workspace, orders):
+    orders(None)
+    orders(DAY, "fail")
+    assert ask(workspace, "orders", None).reason.startswith(
+        f"at {DAY}, a later run of a partition: check_failed"
+    )
+    orders(DAY)
+    assert ask(workspace, "orders", None).usable
+
+
 def test_a_range_needs_every_partition(workspace, orders):
     orders(DAY)
     assert [one.usable for one in tool.gate(workspace, "orders", TWO_DAYS)] == [True, False]

@@ -14,7 +14,9 @@ from tests.publish.shop import DAY
 
 # What the specification asks of these strings, and the client's classes do not keep.
 _FORMATS = {"eventTime": "date-time", "runId": "uuid", "producer": "uri", "_producer": "uri"}
-FORMATS = jsonschema_rs.Draft202012Validator({"properties": {name: {"format": form} for name, form in _FORMATS.items()}}, validate_formats=True)
+FORMATS = jsonschema_rs.Draft202012Validator(
+    {"properties": {name: {"format": form} for name, form in _FORMATS.items()}}, validate_formats=True
+)
 
 
 @cache

@@ -118,3 +118,10 @@ def test_the_overlay_leaves_the_graph_alone(local_workspace, shop):
         overlay["verdicts"][one]["verdict"]
         for one in ("source.shop.raw.raw", "dataset:orders", "metric:people_count")
     ] == [*("release", "blocked", "release")]
+
+
+def test_a_waiver_upstream_is_not_a_release(local_workspace, shop):
+    record(local_workspace, shop.build({"staged:row_count": "fail"}, partition=DAY))
+    tool.waive(local_workspace, "staged", DAY, by="ana", reason="a holiday")
+    record(local_workspace, shop.invoke({"orders": "success", "orders:row_count": "pass"}, partition=DAY))
+    assert verdicts(local_workspace)["revenue"] == "waived"

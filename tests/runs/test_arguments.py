@@ -83,6 +83,16 @@ def test_the_users_own_window(tmp_path):
     assert DbtArguments(words, tmp_path, None).window_keys == [DAY, "2026-04-18"]
 
 
+def test_the_projects_profile_serves_where_dbt_would_find_none(tmp_path, monkeypatch):
+    (project := tmp_path / "project").mkdir()
+    (project / "profiles.yml").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert after(DbtArguments([], project, None).listing(), "--profiles-dir") == str(project)
+    (tmp_path / "profiles.yml").touch()
+    assert "--profiles-dir" not in DbtArguments([], project, None).listing()
+
+
 def test_where_dbt_works(tmp_path):
     (tmp_path / "dbt_project.yml").write_text(f"name: shop\nvars: {{shop: {{partition_key: {DAY}}}}}")
     arguments = DbtArguments(["--target-path=out"], tmp_path, None)

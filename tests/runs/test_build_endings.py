@@ -33,7 +33,7 @@ def here(tmp_path, artifacts):
     return workspace
 
 
-def fake_build(workspace, written, status, *words):
+def fake_build(workspace, written, status, *words, **options):
     listing = "\n".join(json.dumps({"unique_id": f"model.shop.{name}"}) for name in ("orders", "total"))
     program, target = workspace.project_dir / "dbt", workspace.project_dir / "target"
     program.write_text(
@@ -42,7 +42,7 @@ def fake_build(workspace, written, status, *words):
         )
     )
     program.chmod(0o755)
-    return build(workspace, DAY, words, dbt=str(program))
+    return build(workspace, DAY, words, dbt=str(program), **options)
 
 
 def soon():
@@ -96,6 +96,13 @@ def test_tables_written_with_no_evidence_stored_are_not_usable(here, artifacts, 
     with pytest.raises(EvidenceError, match="cannot be written"):
         fake_build(here, artifacts.build(partition=DAY, at=soon()), 0)
     assert ask(here, "orders").state == "FAILED"
+
+
+def test_freshness_from_before_the_build_counts_for_its_partition(here, artifacts):
+    artifacts.source("raw", []).model("orders", ["raw"])
+    sources = artifacts.freshness({"raw": "error"})
+    assert not fake_build(here, artifacts.build(partition=DAY, at=soon()), 0, sources=sources).ok
+    assert ask(here, "orders").reason == "upstream_failed: raw.raw failed upstream"
 
 
 def test_no_dbt(here):

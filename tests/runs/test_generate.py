@@ -129,3 +129,13 @@ def test_a_rule_that_matches_nothing_is_pointed_out(local_workspace, shop):
     configure(local_workspace, policy=[{"match": {"tag": "finanse"}, "require_checks": "row_count"}])
     with pytest.warns(RuntimeWarning, match=r"policy\[0\]` matches no asset"):
         generate(local_workspace, [shop.build()])
+
+
+def test_the_right_manifest_restores_what_a_wrong_one_blocked(workspace, shop):
+    manifest = (folder := shop.build(partition=DAY)) / "manifest.json"
+    own, usable = manifest.read_text(), []
+    for text in (own, own.replace('"invocation_id": "', '"invocation_id": "x'), own):
+        manifest.write_text(text)
+        generate(workspace, [folder])
+        usable.append(ask(workspace, "orders").usable)
+    assert usable == [True, False, True]

@@ -12,7 +12,7 @@ from tests.support.ledger import ask, record
 from tests.support.tools import ROOT
 from tests.support.verdicts import DAY, NEXT_DAY
 
-HEAD = "58d08c0b7ce1753e0fa5290fb73dcd0bb90a4e81394650c6dd2bf05afc5aec82"
+HEAD = "8091deb72978d60f3be3c7bfc92f96534c80cb042e3ef721325a39b63d8d96bc"
 
 
 def test_a_version_1_store_opens_and_grows(tmp_path, artifacts):

@@ -21,7 +21,7 @@ INTRODUCTION = """# Commands
 def contexts(context=None):
     """A context for each command, groups included."""
     context = context or click.Context(
-        main, info_name="evidence_tool", terminal_width=104, max_content_width=104
+        main, info_name="evidence_tool", terminal_width=100, **main.context_settings
     )
     yield context
     if isinstance(group := context.command, click.Group):

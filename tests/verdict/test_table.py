@@ -153,7 +153,7 @@ def test_policy(shop, rule, statuses, asset, verdict):
 
 def test_the_tables_show_every_reason_code():
     shown = {word for row in ONE_BUILD + IN_A_RANGE + UNDER_POLICY for word in (row[-1] or "").split()}
-    assert set(REASONS) - shown == {"run_incomplete"}  # only `build` can see it: tests/runs/test_build.py
+    assert set(REASONS) - shown == {"run_incomplete", "upstream_waived"}  # they need `build`, and a ledger
 
 
 def test_warn_error_fails_each_partition_that_warned(shop):

@@ -63,7 +63,8 @@ function onKey(event) {
 }
 
 function start() {
-  const range = KEYS.length > 1 ? `${KEYS[0]} to ${KEYS.at(-1)}` : KEYS[0];
+  const times = KEYS.filter((_, position) => !COLUMNS[position].isWide);
+  const range = times.length > 1 ? `${times[0]} to ${times.at(-1)}` : (times[0] ?? counted(KEYS.length, "partition"));
   byId("summary").textContent = `${range} · ${counted(ASSETS.length, "asset")} · as of ${DATA.written_at}`;
   const counts = { assets: ASSETS.length, metrics: METRICS.length, exceptions: exceptionsOf(ASSETS).length, waivers: DATA.waivers.length };
   for (const { id, ariaLabel } of document.querySelectorAll(".part")) {
@@ -78,9 +79,9 @@ function start() {
   setChildren(bodyOf("waivers"), waiversTable());
   setChildren(bodyOf("integrity"), integritySheet());
   const swatch = (kind, glyph, label) => el("span", {}, el("span", { class: `cell ${kind}` }, glyph), label);
-  const labelOf = (name, label) => (name === "unknown" ? "Pending, expired or unknown" : label);
+  const labelOf = (name, label) => (name === "unknown" ? "Unknown: pending or expired" : label);
   const swatches = Array.from(VERDICTS, ([name, { glyph, label }]) => swatch(`is-${name}`, glyph, labelOf(name, label)));
-  setChildren(byId("legend"), swatches.reverse(), swatch("is-unknown missing", "", "No evidence"));
+  setChildren(byId("legend"), swatches.reverse(), swatch("is-unknown missing", "", "Unknown: no evidence"));
 
   for (const id of ["filter", "namespace"]) byId(id).addEventListener("input", draw);
   byId("print").addEventListener("click", () => print());
