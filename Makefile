@@ -9,6 +9,8 @@ ENVS := $(patsubst requirements/%.in,.envs/%,$(wildcard requirements/*.in))
 # dbt 1.12 installs without downloading a binary only if this dependency comes as a wheel.
 WHEELS := --only-binary dbt-core-experimental-parser
 LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(WHEELS)
+# The tests of a file share dbt runs, so each file stays with one worker.
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-integration lint bench docs lock
 
@@ -24,10 +26,10 @@ demo: $(VENV)/.demo
 	@$(BIN)/evidence_tool lineage view --partition 2026-04-17 --no-open
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(PYTEST)
 
 test-integration: $(VENV)/.dev $(ENVS)
-	$(BIN)/pytest -n 2 --dist loadfile -m integration
+	$(PYTEST) -m integration
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -9,6 +9,8 @@ import pytest
 from tests.support.dbt import EXAMPLE, copy_from_root
 from tests.support.tools import BIN, ROOT
 
+pytestmark = pytest.mark.integration
+
 BLOCKS = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
 STEPS = [step.partition("\n")[::2] for block in BLOCKS for step in re.split(r"(?m)^\$ ", block)[1:]]
 RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{10}"
