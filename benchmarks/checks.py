@@ -3,21 +3,21 @@
 python -m benchmarks.checks [--rows N]
 """
 
-import argparse
 import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import click
 import duckdb
 
+from benchmarks.measure import within
 from tests.support.dbt import user_project
 
 DAYS = 100
 DAY = "2026-02-20"
 REPEATS = 3
-TARGET = 5
 
 ORDERS = """
 create table orders as
@@ -100,10 +100,10 @@ def measure(rows):
             }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=100_000_000)
-    rows = parser.parse_args().rows
+@click.command()
+@click.option("--rows", default=100_000_000, show_default=True)
+def main(rows):
+    """Exits 1 if the target is missed."""
     seconds = measure(rows)
     checks, generic = (
         sum(value for name, value in seconds.items() if name.startswith(side)) for side in ("check_", "dbt_")
@@ -113,7 +113,7 @@ def main():
     totals = {"five checks, one day": checks, "unique and not_null, whole table": generic}
     for name, value in (seconds | totals).items():
         print(f"  {name:<34}{value * 1000:>10,.1f} ms")
-    print(f"The checks take {generic / checks:.1f} times less query time; the target is {TARGET}.")
+    sys.exit(0 if within("query time, against dbt's tests", checks / generic, 0.2) else 1)
 
 
 if __name__ == "__main__":

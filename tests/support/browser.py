@@ -1,6 +1,7 @@
 """Chromium, for pages that must work over file://. Import both fixtures into a test module."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -13,17 +14,22 @@ _OFFLINE = (
 )
 
 
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def chromium():
     """The system's Chromium or Chrome, else the one from `playwright install chromium`."""
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
         if not program and not shutil.which(playwright.chromium.executable_path):
             pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
-        launched = playwright.chromium.launch(executable_path=program, args=_OFFLINE)
+        with playwright.chromium.launch(executable_path=program, args=_OFFLINE) as launched:
+            yield launched
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
         yield launched
-        launched.close()
 
 
 @pytest.fixture
