@@ -2,6 +2,7 @@
 
 import json
 import sys
+from http import HTTPStatus
 
 import pytest
 import yaml
@@ -18,7 +19,7 @@ def test_it_says_what_is_left_behind_and_the_way_forward(shop, server, other_ser
     server.answer = lambda request: 422 if DAY in request.json["data"].values() else 200
     assert tool("publish", status=1).stdout.splitlines() == [
         "ops: left behind, 1 message sent",
-        f"  refused  ready  orders  {DAY}  It answered 422 Unprocessable Entity. Its log may say why.",
+        f"  refused  ready  orders  {DAY}  It answered 422 {HTTPStatus(422).phrase}. Its log may say why.",
         "  Each publish tries refused messages again. To give them up: "
         "evidence_tool publish ops --drop-refused",
         "audit: up to date, 2 messages sent",
