@@ -41,7 +41,7 @@ class Airflow(Target[AirflowSettings]):
             raise RefusedError(f"Airflow has no asset `{name}`. Schedule a DAG on it, or correct `names`.")
         dags = self._listeners(asset)
         for partition_key in _forms(notice, dags):
-            said = self._said_since(asset, notice)
+            said = self._said_since(asset, notice, dags)
             if (notice.idempotency_key, partition_key) in said:
                 continue
             if partition_key is None:
@@ -81,11 +81,11 @@ class Airflow(Target[AirflowSettings]):
             raise RefusedError(f"Each DAG on `{asset.name}` is paused. Unpause {_named(dags)}.")
         return [dag for dag in dags if not dag.is_paused]
 
-    def _said_since(self, asset: Asset, notice: Notice) -> Said:
+    def _said_since(self, asset: Asset, notice: Notice, dags: list[Dag]) -> Said:
         """Airflow does not deduplicate, and cannot filter events by what they say."""
         since = stamp(datetime.fromisoformat(notice.as_of) - _CLOCK_SKEW)
         if asset.id not in self._said or since < self._said[asset.id][0]:
-            events = self._api.events(asset, since)
+            events = self._api.events(asset, since, dags)
             said = {(str((one.extra or {}).get("idempotency_key")), one.partition_key) for one in events}
             self._said[asset.id] = since, said
         return self._said[asset.id][1]

@@ -1,15 +1,15 @@
 """The parts of Airflow 3's REST API that publishing needs."""
 
 from collections.abc import Collection, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
 
-from evidence_tool.publish.errors import RefusedError, TargetError
+from evidence_tool.publish.errors import BusyError, RefusedError, TargetError
 from evidence_tool.publish.http import Http
 
-T = TypeVar("T")
+_PAGE_SIZE = 100
 
 
 class Reference(Struct):
@@ -36,10 +36,10 @@ class Dag(Struct):
     asset_expression: dict[str, Any] | None = None
 
 
-class _Page(Struct, Generic[T]):
+class _Page(Struct):
     total_entries: int
-    assets: list[T] = []
-    asset_events: list[T] = []
+    assets: list[Asset] = []
+    asset_events: list[AssetEvent] = []
 
 
 class _Queued(Struct):
@@ -66,11 +66,26 @@ class AirflowApi:
         return answer.access_token
 
     def assets(self) -> Iterator[Asset]:
-        return self._all("assets", _Page[Asset], order_by="id")
+        offset = 0
+        while True:
+            page = self._page("assets", limit=_PAGE_SIZE, offset=offset, order_by="id")
+            yield from page.assets
+            offset += len(page.assets)
+            if not page.assets or offset >= page.total_entries:
+                return
 
-    def events(self, asset: Asset, since: str) -> Iterator[AssetEvent]:
+    def events(self, asset: Asset, since: str, dags: list[Dag]) -> Iterator[AssetEvent]:
+        """All but those whose run ended without starting, which Airflow can never list."""
         query = {"asset_id": asset.id, "timestamp_gte": since, "order_by": "timestamp"}
-        return self._all("assets/events", _Page[AssetEvent], **query)
+        total = self._page("assets/events", limit=0, **query).total_entries
+        offset, limit = 0, _PAGE_SIZE
+        while offset < total:
+            found = self._listable_events(dags, limit=limit, offset=offset, **query)
+            if found or limit == 1:
+                yield from found
+                offset += len(found) or 1
+            else:
+                limit = 1
 
     def add_event(self, asset: Asset, partition_key: str | None, extra: object) -> None:
         keyed = {"partition_key": partition_key} if partition_key else {}
@@ -92,14 +107,25 @@ class AirflowApi:
         queued = {one.asset_id for one in queue.queued_events}
         return asset.id in queued and _is_met(dag.asset_expression or {}, queued)
 
-    def _all(self, path: str, shape: type[_Page[T]], **query: object) -> Iterator[T]:
-        offset = 0
-        while True:
-            page = self._http.get(f"api/v2/{path}", shape, limit=100, offset=offset, **query)
-            yield from (found := page.assets or page.asset_events)
-            offset += len(found)
-            if not found or offset >= page.total_entries:
-                return
+    def _listable_events(self, dags: list[Dag], **query: object) -> list[AssetEvent]:
+        """Airflow 3.3 answers 500 for a page that has an event whose run has no start date."""
+        for _ in range(2):  # the run may start between the failure and the look at the queue
+            try:
+                return self._page("assets/events", **query).asset_events
+            except TargetError as error:
+                if error.status != 500:
+                    raise
+            for dag in dags:
+                path = f"dags/{quote(dag.dag_id, safe='')}/dagRuns"
+                if self._page(path, limit=0, state="queued").total_entries:
+                    raise BusyError(
+                        f"{dag.dag_id} has a queued run, and until that starts Airflow cannot list the "
+                        "events that it has had. Check the DAG's max_active_runs, and publish again."
+                    )
+        return []
+
+    def _page(self, path: str, **query: object) -> _Page:
+        return self._http.get(f"api/v2/{path}", _Page, **query)
 
 
 def _is_met(condition: dict[str, Any], queued: Collection[int]) -> bool:

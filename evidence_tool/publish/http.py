@@ -80,6 +80,8 @@ class Http:
                 )
         except exceptions.HTTPError as error:
             raise _connection_error(error) from None
+        if answer.status == 500:  # uvicorn then drops the connection, unannounced
+            self.close()
         if answer.status >= 300:
             raise _status_error(answer.status, answer.headers.get("Retry-After", ""))
         return answer.data

@@ -78,6 +78,7 @@ class Airflow:
     def __init__(self):
         self.assets, self.dags, self.events, self.runs = [], {}, [], []
         self.queues = {}  # for each DAG: the events that it has queued, one for each asset
+        self.unstarted = {}  # for an event's place in `events`: the state of its run, which has no start date
 
     def dag(self, dag_id, *names, partitioned=False, paused=False):
         """A DAG that runs when each of the assets has had an event."""
@@ -117,7 +118,11 @@ class Airflow:
                 return _page("assets", self.assets, request)
             case "GET", ["assets", "events"]:
                 own = [one for one in self.events if one["asset_id"] == int(request.query["asset_id"])]
-                return _page("asset_events", own, request)
+                status, page = _page("asset_events", own, request)
+                unlistable = any(self.events[place] in page["asset_events"] for place in self.unstarted)
+                return 500 if unlistable else (status, page)
+            case "GET", ["dags", _, "dagRuns"]:
+                return 200, {"total_entries": list(self.unstarted.values()).count(request.query["state"])}
             case "POST", ["assets", "events"]:
                 return self._add(request.json)
             case "GET", ["dags", dag_id, "details"] if dag_id in self.dags:
@@ -139,5 +144,5 @@ class Airflow:
 
 
 def _page(name, items, request):
-    offset = int(request.query["offset"])
-    return 200, {name: items[offset : offset + 2], "total_entries": len(items)}
+    offset, limit = int(request.query.get("offset", 0)), min(int(request.query["limit"]), 2)
+    return 200, {name: items[offset : offset + limit], "total_entries": len(items)}

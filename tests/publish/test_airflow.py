@@ -75,6 +75,44 @@ def test_an_event_whose_answer_was_lost_is_not_repeated(shop, server, airflow, r
     assert airflow.runs == [("by_day", DAY), ("by_day", NEXT), ("by_day", THIRD)]
 
 
+@pytest.mark.parametrize("starts", ["in the wait", "before the queue is read"])
+def test_a_lost_answer_is_not_repeated_while_its_run_hides_the_event(shop, server, airflow, starts):
+    airflow.dag("by_day", "orders", partitioned=True)
+    shop.build()
+
+    def answer(request):
+        if request.path.endswith("dagRuns"):
+            if starts == "in the wait":
+                shop.clock.on_sleep = airflow.unstarted.clear
+            else:
+                airflow.unstarted.clear()
+        answered = airflow(request)
+        if DAY.encode() not in request.body:
+            return answered
+        airflow.unstarted[0] = "queued"
+        return HANG_UP
+
+    server.answer = answer
+    assert shop.publish().up_to_date
+    assert airflow.runs == [("by_day", DAY)]
+
+
+def test_events_are_read_around_one_whose_run_never_started(shop, server, airflow):
+    airflow.dag("by_day", "orders", partitioned=True)
+    shop.build(DAY)
+    shop.publish()
+    airflow.unstarted[0] = "failed"
+    shop.build(NEXT)
+
+    def lose_the_answer(request):
+        answer = airflow(request)
+        return HANG_UP if NEXT.encode() in request.body else answer
+
+    server.answer = lose_the_answer
+    assert shop.publish().up_to_date
+    assert airflow.runs == [("by_day", DAY), ("by_day", NEXT)]
+
+
 def test_an_unknown_asset_is_passed_over_aloud(shop, airflow, tool):
     shop.build()
     assert "Passed over, as it has no such asset: orders" in tool("publish").stdout

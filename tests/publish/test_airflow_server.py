@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 from contextlib import ExitStack
+from urllib.parse import quote
 
 import pytest
+from urllib3.exceptions import HTTPError
 
 from evidence_tool.store import tables
 from evidence_tool.store.workspace import Workspace
@@ -28,6 +30,14 @@ for dag_id, schedule in {
 }.items():
     with DAG(dag_id, schedule=schedule, is_paused_upon_creation=dag_id == "paused"):
         EmptyOperator(task_id="work")
+
+with DAG(
+    "full",
+    schedule=PartitionedAssetTimetable(assets=Asset("held")),
+    max_active_runs=0,
+    is_paused_upon_creation=False,
+):
+    EmptyOperator(task_id="work")
 """
 
 
@@ -42,8 +52,9 @@ class Airflow:
         return call(method, f"{self.url}/api/v2/{path}", headers=self._headers, json=body or None)
 
     def events(self, name):
-        found = self.call("GET", "assets/events")["asset_events"]
-        return [event for event in found if event["name"] == name]
+        """Airflow cannot list them while a run of theirs is queued."""
+        path = f"assets/events?name_pattern={name}"
+        return eventually(f"the events of {name}", lambda: self.call("GET", path))["asset_events"]
 
     def runs(self, dag_id, count, state=None):
         def look():
@@ -87,7 +98,7 @@ def airflow(tmp_path_factory):
             )
         airflow = Airflow(url, home / "store")
         # The scheduler makes assets active.
-        eventually("the assets", lambda: airflow.call("GET", "assets")["total_entries"] == 4)
+        eventually("the assets", lambda: airflow.call("GET", "assets")["total_entries"] == 5)
         yield airflow
 
 
@@ -97,11 +108,10 @@ def shop_with(airflow, tmp_path, artifacts, monkeypatch):
     monkeypatch.setenv("AIRFLOW_USER", "op")
     monkeypatch.setenv("AIRFLOW_PASSWORD", "hunter2")
 
-    def make(model, store=None):
+    def make(model, store=None, timeout="3m"):
         shop = Shop(Workspace(tmp_path, store=store), artifacts.model(model, tests=["row_count"]))
-        shop.target(
-            "airflow", airflow.url, username_env="AIRFLOW_USER", password_env="AIRFLOW_PASSWORD", timeout="3m"
-        )
+        login = {"username_env": "AIRFLOW_USER", "password_env": "AIRFLOW_PASSWORD"}
+        shop.target("airflow", airflow.url, timeout=timeout, **login)
         return shop
 
     return make
@@ -155,3 +165,19 @@ def test_an_event_is_kept_until_its_dag_is_unpaused(airflow, shop_with):
     airflow.call("PATCH", "dags/paused", is_paused=False)
     assert shop.publish().up_to_date
     assert len(airflow.runs("paused", 1)) == 1
+
+
+def test_a_queued_run_is_waited_for_and_one_that_never_started_holds_nothing_up(airflow, shop_with):
+    shop = shop_with("held", timeout="20s")
+    shop.build(DAY)
+    assert shop.publish().up_to_date
+    (run,) = airflow.runs("full", 1, "queued")
+    shop.build(NEXT)
+    (unsent,) = shop.publish().unsent
+    assert (unsent.fate, "full has a queued run" in unsent.reason) == ("busy", True)
+
+    airflow.call("PATCH", f"dags/full/dagRuns/{quote(run['dag_run_id'], safe='')}", state="failed")
+    with pytest.raises(HTTPError, match="500"):
+        airflow.call("GET", "assets/events?name_pattern=held")
+    assert shop.publish().up_to_date
+    assert [run["partition_key"] for run in airflow.runs("full", 2)] == [DAY, NEXT]
