@@ -19,17 +19,13 @@ from evidence_tool.artifacts.model import Asset, Invocation, Project, Result, Ru
 from evidence_tool.artifacts.results import RUN_RESULTS, TOKEN_VARIABLE
 from evidence_tool.artifacts.run import covers_assets, merge, read_target, with_freshness
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.datasets import states
-from evidence_tool.datasets.journal import journal
-from evidence_tool.datasets.settle import register_project, withdraw
 from evidence_tool.lakehouse.iceberg import require_pyiceberg
 from evidence_tool.runs.arguments import DbtArguments
 from evidence_tool.runs.generate import Generated, Provenance, record_run
+from evidence_tool.runs.pending import end_pending, give_up, mark_pending
 from evidence_tool.runs.process import Dbt, find_dbt
 from evidence_tool.store.workspace import Workspace
-from evidence_tool.verdict.history import Slot
-from evidence_tool.verdict.observed import keys_at_grain, run_keys
+from evidence_tool.verdict.observed import run_keys
 
 
 class Built(Struct):
@@ -73,7 +69,7 @@ def build(
         project, selected = read_manifest(arguments.target_dir).project, read_listing(listing)
         to_build = [asset for asset in project.assets.values() if asset.id in selected and asset.has_build]
         steps = arguments.steps(microbatch=any(asset.batch_grain for asset in to_build))
-        slots = _mark_pending(
+        slots = mark_pending(
             workspace, project, to_build, arguments.expected_keys or arguments.window_keys, token
         )
         try:
@@ -98,28 +94,10 @@ def build(
                     f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
                 )
         except BaseException:
-            _give_up(workspace, slots, token)
+            give_up(workspace, slots, token)
             raise
-        with journal(workspace) as changes:
-            withdraw(changes, slots, token)
+        end_pending(workspace, slots, token)
         return Built(status, generated, selected, program.interrupted)
-
-
-def _mark_pending(
-    workspace: Workspace, project: Project, assets: list[Asset], keys: list[str], token: str
-) -> list[Slot]:
-    with journal(workspace) as changes:
-        terms = register_project(changes, project, workspace.config.policy, changes.now)
-        slots = [
-            (asset.id, key)
-            for asset in assets
-            for key in (
-                keys_at_grain(asset, keys) if keys and terms[asset.id].partitioned else [UNPARTITIONED]
-            )
-        ]
-        for old in changes.standings(slots).values():
-            changes.change(old, states.begin(old, token, changes.now))
-    return slots
 
 
 def _run_step(
@@ -163,16 +141,3 @@ def _own_results(arguments: DbtArguments, started: datetime, token: str) -> Run:
             "Give builds that run at the same time each a --target-path."
         )
     return run
-
-
-def _give_up(workspace: Workspace, slots: list[Slot], token: str) -> None:
-    """dbt may have written the tables, and no evidence could be stored: they must not be usable."""
-    if not slots:
-        return
-    with journal(workspace) as changes:
-        for old in changes.standings(slots).values():
-            if token in old.at_work:
-                changes.change(
-                    old,
-                    states.report(old, False, changes.now, "its evidence could not be stored", None, token),
-                )
