@@ -32,6 +32,7 @@ def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str
         has_build=kind != "source" and not ephemeral,
         # Not dbt's `relation_name`: for an external source that is SQL, which may hold a secret.
         relation=None if ephemeral else ".".join(filter(None, (node.database, node.schema, table))) or None,
+        database=None if ephemeral else text(node.database),
         checksum=text(getattr(node.checksum, "checksum", None)),
         sample_path=path if kind == "seed" else _location(node, config),
         partitioned=kind != "seed" and str(meta.partitioned).lower() not in ("false", "no"),

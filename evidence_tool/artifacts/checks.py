@@ -1,22 +1,36 @@
-"""A manifest's tests, and whose they are."""
+"""A manifest's tests: what kind each is, and whose it is."""
 
 import re
+from collections.abc import Mapping
+
+import msgspec
 
 from evidence_tool.artifacts.assets import text
-from evidence_tool.artifacts.model import FIVE_CHECKS, SINGULAR, UNIT, Asset, CheckSpec
-from evidence_tool.artifacts.nodes import Arguments, Node
+from evidence_tool.artifacts.model import (
+    FIVE_CHECKS,
+    FRESHNESS,
+    PACKAGE,
+    PRODUCER,
+    SINGULAR,
+    UNIT,
+    Asset,
+    CheckSpec,
+)
+from evidence_tool.artifacts.nodes import Arguments, Macro, Node
 
 _NO_ARGUMENTS = Arguments()
 _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
-_QUOTED = re.compile(r"""['"]([^'"\\]+)\\?['"]""")
+_POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
+_OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
+# Kinds that mean something to the tool. Another test of such a name carries its package in its kind.
+_RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER}
 
 
-def read_data_test(check_id: str, node: Node, assets: dict[str, Asset]) -> CheckSpec:
-    generic = node.test_metadata
-    arguments = (generic and generic.kwargs) or _NO_ARGUMENTS
-    kind = (generic and generic.name) or SINGULAR
-    if generic and generic.namespace and not (generic.namespace == "run_evidence" and kind in FIVE_CHECKS):
-        kind = f"{generic.namespace}.{kind}"
+def read_data_test(
+    check_id: str, node: Node, assets: dict[str, Asset], macros: Mapping[str, Macro]
+) -> CheckSpec:
+    arguments = (node.test_metadata and node.test_metadata.kwargs) or _NO_ARGUMENTS
+    kind = _kind(check_id, node, macros)
     severity = node.config and node.config.severity
     return CheckSpec(
         id=check_id,
@@ -32,14 +46,56 @@ def read_data_test(check_id: str, node: Node, assets: dict[str, Asset]) -> Check
 
 def read_unit_test(check_id: str, node: Node, assets: dict[str, Asset]) -> CheckSpec:
     tested = (node.tested_node_unique_id,) if node.tested_node_unique_id else node.parents[:1]
-    return CheckSpec(check_id, node.name or check_id, UNIT, tuple(one for one in tested if one in assets))
+    return CheckSpec(check_id, node.name or check_id, UNIT, tuple(key for key in tested if key in assets))
+
+
+def _kind(check_id: str, node: Node, macros: Mapping[str, Macro]) -> str:
+    """One of FIVE_CHECKS only if the test runs that check's macro, itself or through a wrapper."""
+    generic = node.test_metadata
+    if generic is None or not generic.name:
+        return SINGULAR
+    package = generic.namespace or _defining_package(check_id, node, generic.name)
+    macro_id = f"macro.{package}.test_{generic.name}"
+    if macro_id in _OUR_MACROS:
+        return _OUR_MACROS[macro_id]
+    if len(wrapped := _checks_called_by(macro_id, macros)) == 1:
+        return wrapped.pop()
+    if generic.namespace or generic.name.lower() in _RESERVED:
+        return f"{package}.{generic.name}"
+    return generic.name
+
+
+def _defining_package(check_id: str, node: Node, name: str) -> str:
+    """For a test that names no package. dbt lists the macro that it chose before any namesake."""
+    called = (node.depends_on and node.depends_on.macros) or ()
+    macro_id = next((macro for macro in called if macro.endswith(f".test_{name}")), check_id)
+    return macro_id.partition(".")[2].partition(".")[0]
+
+
+def _checks_called_by(macro_id: str, macros: Mapping[str, Macro]) -> set[str]:
+    seen, pending = {macro_id}, [macro_id]
+    while pending:
+        macro = macros.get(pending.pop())
+        for called in (macro and macro.depends_on and macro.depends_on.macros) or ():
+            # dbt's own macros never call ours, and one of ours is not searched for another.
+            if called not in seen and not called.startswith("macro.dbt."):
+                seen.add(called)
+                if called not in _OUR_MACROS:
+                    pending.append(called)
+    return {_OUR_MACROS[called] for called in seen if called in _OUR_MACROS}
 
 
 def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple[str, ...]:
-    """A generic test belongs to the asset it is declared on, a singular one to each that it reads."""
-    if node.attached_node:
-        return (node.attached_node,) if node.attached_node in assets else ()
-    read = tuple(parent for parent in dict.fromkeys(node.parents) if parent in assets)
+    """A generic test belongs to the asset that it read as `model`, a singular one to each that it read.
+
+    `attached_node` is where a test was declared. That is another table where two packages have a
+    model of one name, since `ref` prefers the root project's.
+    """
+    attached = node.attached_node
+    parents = tuple(dict.fromkeys(node.parents)) or ((attached,) if attached else ())
+    read = tuple(parent for parent in parents if parent in assets)
+    if attached and attached in parents and attached not in assets:
+        return ()
     if node.test_metadata is None or len(read) < 2:
         return read
     is_source, name = _declared_on(node, arguments)
@@ -48,13 +104,34 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
         for parent in read
         if (assets[parent].kind == "source") == is_source and f"{assets[parent].name}.".startswith(f"{name}.")
     )
+    if len(named) > 1 and not is_source:
+        # `model` never names a package, so a namesake that is asked for by package is another argument.
+        packages = _packages_asked_for(node, name)
+        named = tuple(parent for parent in named if parent.split(".")[1] not in packages) or named
+    if attached and attached in (named or read):
+        return (attached,)
     return named or read
 
 
 def _declared_on(node: Node, arguments: Arguments) -> tuple[bool, str]:
-    """Source tests, and all tests before manifest v9, name their asset only in passing."""
+    """Whether the test's `model` is a source, and its name."""
     call = _CALL.search(bytes(arguments.model).decode(errors="replace"))
-    if call and (names := _QUOTED.findall(call[2])):
+    if call and (names := _POSITIONAL.findall(call[2])):
         return (True, ".".join(names)) if call[1] == "source" else (False, names[-1])
     section, _, name = (node.file_key_name or "").partition(".")
     return section == "sources", name
+
+
+def _packages_asked_for(node: Node, name: str) -> set[str]:
+    """The package of each `ref(package, name)` in the test. Before manifest v9, a ref is a list."""
+    try:
+        refs = msgspec.json.decode(node.refs, type=list[_Ref | list[str]])
+    except msgspec.DecodeError:
+        return set()
+    packages = {ref.package for ref in refs if isinstance(ref, _Ref) and ref.name == name and ref.package}
+    return packages | {ref[0] for ref in refs if isinstance(ref, list) and ref[1:] == [name]}
+
+
+class _Ref(msgspec.Struct):
+    name: str | None = None
+    package: str | None = None

@@ -11,7 +11,7 @@ from evidence_tool.artifacts.decode import decode_file
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.marker import read_marker
 from evidence_tool.artifacts.model import FIVE_CHECKS, Exposure, InputFile, Marker, Project
-from evidence_tool.artifacts.nodes import Node
+from evidence_tool.artifacts.nodes import Macro, Node
 
 MANIFEST = "manifest.json"
 
@@ -31,6 +31,7 @@ class _File(Struct):
     sources: dict[str, Node] | None = None
     unit_tests: dict[str, Node] | None = None
     exposures: dict[str, Node] | None = None
+    macros: dict[str, Macro] | None = None
     metrics: dict[str, _Metric] | None = None
     groups: dict[str, _Group] | None = None
 
@@ -50,7 +51,8 @@ def read_manifest(target_dir: Path) -> Manifest:
     nodes = [(key, key.partition(".")[0], node) for key, node in file.nodes.items() if node.enabled]
     nodes += [(key, "source", node) for key, node in (file.sources or {}).items() if node.enabled]
     assets = {key: read_asset(key, kind, node, owners) for key, kind, node in nodes if kind in ASSET_KINDS}
-    checks = {key: read_data_test(key, node, assets) for key, kind, node in nodes if kind == "test"}
+    macros = file.macros or {}
+    checks = {key: read_data_test(key, node, assets, macros) for key, kind, node in nodes if kind == "test"}
     markers = {}
     for check in checks.values():
         if check.kind in FIVE_CHECKS:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evidence_tool.common.partitions import UNPARTITIONED, Grain, overlap
 
+PACKAGE = "run_evidence"  # the dbt package that has the five checks
 FIVE_CHECKS = (
     "manifest_consistency",
     "row_count",
@@ -34,6 +35,7 @@ class Asset(Struct, gc=False):
     has_build: bool = True
     in_manifest: bool = True
     relation: str | None = None
+    database: str | None = None  # the first part of `relation`, on engines that have one
     checksum: str | None = None
     sample_path: str | None = None
     partitioned: bool = True
@@ -57,7 +59,7 @@ class CheckSpec(Struct, gc=False):
 
     id: str
     name: str
-    kind: str
+    kind: str  # in FIVE_CHECKS only for our own checks: a namesake is `package.name`
     owners: tuple[str, ...]
     severity: str | None = None
     column: str | None = None

@@ -34,6 +34,11 @@ class Config(Struct, gc=False, frozen=True):
 
 class DependsOn(Struct, gc=False):
     nodes: tuple[str, ...] | None = None
+    macros: tuple[str, ...] | None = None
+
+
+class Macro(Struct, gc=False):
+    depends_on: DependsOn | None = None
 
 
 class Checksum(Struct, gc=False):
@@ -95,6 +100,7 @@ class Node(Struct, gc=False):
     tested_node_unique_id: str | None = None
     file_key_name: str | None = None
     test_metadata: TestMetadata | None = None
+    refs: Raw = NULL
     compiled_code: Raw = NULL
 
     @property

@@ -28,7 +28,7 @@ COMMANDS = {
     "report": "review",
     "validate": "audit",
     "verify": "audit",
-    "init": "review",
+    "init": "init",
 }
 
 

@@ -1,4 +1,4 @@
-"""`explain`, `report` and `init`: evidence for people."""
+"""`explain` and `report`: evidence for people."""
 
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,9 @@ from evidence_tool.cli.options import (
     json_option,
     open_workspace,
     partition_option,
-    project_dir_option,
     store_options,
 )
-from evidence_tool.cli.output import print_json, say, show
+from evidence_tool.cli.output import say, show
 
 
 @click.command()
@@ -61,27 +60,3 @@ def report(choice: ModelChoice, partition: str | None, out: Path | None, **given
     page = render_report_page(reporting.report(workspace, partition, choice.graph_if_any()))
     write_text(out := out or workspace.project_dir / "reports" / "evidence.html", page)
     say(str(out))
-
-
-@click.command()
-@project_dir_option
-@click.option("--target-dir", type=PATH, metavar="DIR", help="dbt's artifacts. Default: the project's.")
-@json_option
-def init(project_dir: Path | None, target_dir: Path | None, as_json: bool) -> None:
-    """Write a commented evidence.yml, and print YAML for the checks that each model lacks.
-
-    The YAML goes to stdout and all else to stderr. None of your files is edited.
-
-    \b
-    Example:
-      dbt parse && evidence_tool init
-    """
-    from evidence_tool.render.advice import advice_text, advice_yaml
-    from evidence_tool.review import advice as advising
-
-    advice = advising.init(project_dir, target_dir)
-    if as_json:
-        print_json(advice)
-    else:
-        say(advice_text(advice), err=True)
-        say(advice_yaml(advice).rstrip())

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from evidence_tool.artifacts.model import FIVE_CHECKS
+from evidence_tool.artifacts.model import FIVE_CHECKS, PACKAGE
 from evidence_tool.common.text import printable
 from evidence_tool.render.terminal import table
-from evidence_tool.review.advice import PACKAGE, Advice, ModelAdvice
+from evidence_tool.review.advice import Advice, ModelAdvice
 
 _HEADER = ("MODEL", "MANIFEST", "ROW COUNT", "DUPLICATES", "NULL RATE", "COMPLETENESS", "OTHER TESTS")
 _INSTALL = """The run_evidence package is not installed. Add it to packages.yml, and run `dbt deps`:

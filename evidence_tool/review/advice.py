@@ -8,13 +8,11 @@ from typing import Any
 from msgspec import Struct
 
 from evidence_tool.artifacts.manifest import MANIFEST, read_manifest
-from evidence_tool.artifacts.model import FIVE_CHECKS, Asset, CheckSpec
+from evidence_tool.artifacts.model import FIVE_CHECKS, PACKAGE, Asset, CheckSpec
 from evidence_tool.artifacts.project import PROJECT_FILE, find_project_dir, find_target_dir, read_project_file
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.files import write_text
 from evidence_tool.config.load import CONFIG_FILE, find_config
-
-PACKAGE = "run_evidence"
 
 _TEMPLATE = Path(__file__).with_name("evidence.template.yml")
 _COLUMN = re.compile(r'[^\W\d]\w*|"[^"{}]+"|`[^`{}]+`')

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evidence_tool.artifacts.model import UNIT, Outcome, Run
+from evidence_tool.artifacts.model import FIVE_CHECKS, UNIT, Outcome, Run
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.verdict.evidence import Evidence
 from evidence_tool.verdict.observed import Sighting
@@ -91,11 +91,14 @@ def _of_coverage(evidence: Evidence) -> Iterator[str]:
 
 
 def missing_checks(checks: list[Check], terms: Terms) -> list[str]:
-    """The required kinds that did not run. A kind may be written with or without its package."""
+    """The required kinds that did not run. A kind may be written with or without its package.
+
+    The name of one of the five checks always means ours, never another package's test of that name.
+    """
     if not terms.required_checks:
         return []
     kinds = {(check.kind or "").lower() for check in checks if check.ran}
-    ran = kinds | {kind.rpartition(".")[2] for kind in kinds}
+    ran = kinds | {kind.rpartition(".")[2] for kind in kinds}.difference(FIVE_CHECKS)
     return sorted(
         {kind for kind in terms.required_checks if kind.lower().removeprefix("run_evidence.") not in ran}
     )

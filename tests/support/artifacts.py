@@ -10,6 +10,7 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
+from evidence_tool.artifacts.model import FIVE_CHECKS, PACKAGE
 from evidence_tool.common import partitions
 
 START = datetime(2026, 4, 18, tzinfo=UTC)
@@ -57,13 +58,14 @@ class Artifacts:
     def test(self, name, reads, kind=None):
         """A generic test of the first asset that it reads, a unit test, or with no kind a singular test."""
         generic = kind not in (None, "unit")
+        namespace = PACKAGE if kind in FIVE_CHECKS else None
         self.nodes[name] = {
             "unique_id": f"{'unit_test' if kind == 'unit' else 'test'}.shop.{name}",
             "name": name,
             "config": {"severity": "ERROR"},
             "depends_on": {"nodes": [self.id(asset) for asset in reads]},
             "attached_node": self.id(reads[0]) if generic else None,
-            "test_metadata": {"name": kind, "kwargs": {}} if generic else None,
+            "test_metadata": {"name": kind, "namespace": namespace, "kwargs": {}} if generic else None,
         }
         return self
 
