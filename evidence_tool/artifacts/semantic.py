@@ -1,5 +1,6 @@
 """Reads the semantic models and metrics of a dbt project from its target folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,10 +14,12 @@ from evidence_tool.artifacts.semantic_types import (
     SemanticLayer,
     SemanticMetric,
     SemanticTable,
+    TimeSpine,
 )
 from evidence_tool.common.errors import EvidenceError
 
 T = TypeVar("T", raw.SemanticModel, raw.Metric)
+_UNDECLARED_SPINE = "metricflow_time_spine"  # a model of this name is a daily spine
 
 
 def read_semantic_layer(target_dir: Path) -> SemanticLayer:
@@ -48,9 +51,31 @@ def read_semantic_layer(target_dir: Path) -> SemanticLayer:
     ]
     metadata = manifest.metadata or raw.Metadata()
     project = metadata.project_name or next((m.package_name for m in declared if m.package_name), "dbt")
-    return SemanticLayer(
-        str(path), project, metadata.adapter_type, [*tables, *legacy_tables.values()], metrics
-    )
+    tables += legacy_tables.values()
+    spines = sorted((spine for spine in _time_spines(manifest) if spine.relation), key=lambda s: s.relation)
+    return SemanticLayer(str(path), project, metadata.adapter_type, tables, metrics, spines)
+
+
+def _time_spines(manifest: raw.Manifest) -> Iterator[TimeSpine]:
+    for unique_id, node in (manifest.nodes or {}).items():
+        if node.time_spine or (node.name == _UNDECLARED_SPINE and unique_id.startswith("model.")):
+            spine = node.time_spine or raw.TimeSpine()
+            column = (node.columns or {}).get(spine.standard_granularity_column or "")
+            relation = _relation(node.database, node.schema, node.alias or node.name)
+            yield TimeSpine(relation, unique_id, column.granularity if column else "day", _custom(spine))
+    settings = manifest.project_configuration or raw.ProjectConfiguration()
+    for spine in settings.time_spines or ():
+        place, column = spine.node_relation or raw.Relation(), spine.primary_column or raw.SpineColumn()
+        relation = _relation(place.database, place.schema_name, place.alias)
+        yield TimeSpine(relation, None, column.time_granularity, _custom(spine))
+    for spine in settings.time_spine_table_configurations or ():
+        yield TimeSpine(
+            _relation(*(part.strip('"`') for part in (spine.location or "").split("."))), None, "day"
+        )
+
+
+def _custom(spine: raw.TimeSpine) -> tuple[str, ...]:
+    return tuple(grain.name for grain in spine.custom_granularities or ())
 
 
 def _by_name(items: dict[str, T] | list[T] | None) -> list[T]:
@@ -80,27 +105,31 @@ def _table(model: raw.SemanticModel, nodes: dict[str, raw.Node]) -> SemanticTabl
     table.primary_entity = model.primary_entity
     table.time_dimension = model.defaults.agg_time_dimension if model.defaults else None
     table.entities = [_element(entity, None) for entity in model.entities or ()]
-    table.dimensions = [
-        _element(item, item.type_params.time_granularity if item.type_params else None)
-        for item in model.dimensions or ()
-    ]
+    table.dimensions = [_element(item, item.type_params) for item in model.dimensions or ()]
     return table
 
 
-def _element(item: raw.Entity | raw.Dimension, grain: str | None) -> Element:
+def _element(item: raw.Entity | raw.Dimension, params: raw.DimensionParams | None) -> Element:
     return Element(
-        item.name, item.type.lower(), _sql(item.expr, item.name), item.label, item.description, grain
+        item.name,
+        item.type.lower(),
+        _sql(item.expr, item.name),
+        item.label,
+        item.description,
+        grain=params.time_granularity if params else None,
+        bounds_validity=bool(params and params.validity_params),
     )
 
 
 def _aggregation(measure: raw.Measure, table: str, default_sql: str) -> Aggregation:
+    picker = measure.non_additive_dimension
     return Aggregation(
         table,
         measure.agg.lower(),
         _sql(measure.expr, default_sql),
         measure.agg_time_dimension,
         measure.agg_params.percentile if measure.agg_params else None,
-        measure.non_additive_dimension is not None,
+        (picker.name, *(picker.window_groupings or ())) if picker else (),
     )
 
 
@@ -114,15 +143,23 @@ def _duration(window: raw.TimeWindow | None) -> Duration | None:
 
 
 def _metric(source: raw.Metric, params: raw.TypeParams, measures: dict[str, Aggregation]) -> SemanticMetric:
-    def operand(of_metric: raw.Input | None, of_measure: raw.Input | None = None) -> list[Operand]:
+    def operand(
+        of_metric: raw.Input | None, of_measure: raw.Input | None = None, matched_on: tuple[str, ...] = ()
+    ) -> list[Operand]:
         if not (item := of_metric or of_measure):
             return []
-        aggregation = None if of_metric else measures.get(item.name)
-        offsets = _duration(item.offset_window), item.offset_to_grain
-        filters = _filters(item.filter)
         return [
             Operand(
-                item.name, bool(of_metric), aggregation, item.alias, filters, *offsets, item.fill_nulls_with
+                item.name,
+                is_metric=bool(of_metric),
+                aggregation=None if of_metric else measures.get(item.name),
+                alias=item.alias,
+                filters=_filters(item.filter),
+                offset=_duration(item.offset_window),
+                offset_to_grain=item.offset_to_grain,
+                fill_nulls_with=item.fill_nulls_with,
+                joins_time_spine=bool(item.join_to_timespine),
+                matched_on=matched_on,
             )
         ]
 
@@ -133,8 +170,13 @@ def _metric(source: raw.Metric, params: raw.TypeParams, measures: dict[str, Aggr
         metric.window = _duration(cumulative.window or params.window)
         metric.grain_to_date = cumulative.grain_to_date or params.grain_to_date
     if metric.type == "conversion" and (conversion := params.conversion_type_params):
-        metric.operands = operand(conversion.base_metric, conversion.base_measure)
-        metric.operands += operand(conversion.conversion_metric, conversion.conversion_measure)
+        constants = conversion.constant_properties or ()
+        base_keys = (conversion.entity, *(pair.base_property for pair in constants))
+        conversion_keys = (conversion.entity, *(pair.conversion_property for pair in constants))
+        metric.operands = operand(conversion.base_metric, conversion.base_measure, base_keys)
+        metric.operands += operand(
+            conversion.conversion_metric, conversion.conversion_measure, conversion_keys
+        )
         metric.window = _duration(conversion.window)
         metric.entity, metric.calculation = conversion.entity, conversion.calculation
     elif metric.type == "ratio":
@@ -144,9 +186,16 @@ def _metric(source: raw.Metric, params: raw.TypeParams, measures: dict[str, Aggr
         metric.sql = _sql(params.expr, "")
     elif (own := params.metric_aggregation_params) and not cumulative.metric:
         aggregation = _aggregation(own, own.semantic_model, _sql(params.expr, source.name))
-        filters = _filters(params.measure.filter) if params.measure else ()
+        measure = params.measure or raw.Input(source.name)
         metric.operands = [
-            Operand(source.name, False, aggregation, None, filters, fill_nulls_with=params.fill_nulls_with)
+            Operand(
+                source.name,
+                is_metric=False,
+                aggregation=aggregation,
+                filters=_filters(measure.filter),
+                fill_nulls_with=params.fill_nulls_with,
+                joins_time_spine=bool(params.join_to_timespine or measure.join_to_timespine),
+            )
         ]
     else:
         metric.operands = operand(cumulative.metric, params.measure)

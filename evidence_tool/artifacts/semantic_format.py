@@ -27,12 +27,18 @@ class Input(Struct):
     offset_window: TimeWindow | None = None
     offset_to_grain: str | None = None
     fill_nulls_with: float | int | None = None
+    join_to_timespine: bool | None = None
 
 
 class Cumulative(Struct):
     window: TimeWindow | None = None
     grain_to_date: str | None = None
     metric: Input | None = None
+
+
+class ConstantProperty(Struct):
+    base_property: str
+    conversion_property: str
 
 
 class Conversion(Struct):
@@ -43,6 +49,7 @@ class Conversion(Struct):
     conversion_measure: Input | None = None
     base_metric: Input | None = None
     conversion_metric: Input | None = None
+    constant_properties: list[ConstantProperty] | None = None
 
 
 class AggregationSettings(Struct):
@@ -51,6 +58,7 @@ class AggregationSettings(Struct):
 
 class NonAdditiveDimension(Struct):
     name: str
+    window_groupings: list[str] | None = None
 
 
 class Measure(Struct):
@@ -74,6 +82,7 @@ class TypeParams(Struct):
     window: TimeWindow | None = None
     grain_to_date: str | None = None
     fill_nulls_with: float | int | None = None
+    join_to_timespine: bool | None = None
     cumulative_type_params: Cumulative | None = None
     conversion_type_params: Conversion | None = None
     metric_aggregation_params: Measure | None = None
@@ -112,8 +121,14 @@ class Entity(Struct):
     description: str | None = None
 
 
+class Validity(Struct):
+    is_start: bool | None = None
+    is_end: bool | None = None
+
+
 class DimensionParams(Struct):
     time_granularity: str | None = None
+    validity_params: Validity | None = None
 
 
 class Dimension(Struct):
@@ -149,11 +164,37 @@ class SemanticModel(Struct):
     depends_on: DependsOn | None = None
 
 
+class CustomGranularity(Struct):
+    name: str
+
+
+class SpineColumn(Struct):
+    granularity: str | None = None
+    time_granularity: str | None = None  # as semantic_manifest.json calls it
+
+
+class TimeSpine(Struct):
+    """On a model it names a column. In semantic_manifest.json it has a relation, or before 1.9 a location."""
+
+    standard_granularity_column: str | None = None
+    custom_granularities: list[CustomGranularity] | None = None
+    node_relation: Relation | None = None
+    primary_column: SpineColumn | None = None
+    location: str | None = None
+
+
+class ProjectConfiguration(Struct):
+    time_spines: list[TimeSpine] | None = None
+    time_spine_table_configurations: list[TimeSpine] | None = None
+
+
 class Node(Struct):
     name: str
     database: str | None = None
     schema: str | None = None
     alias: str | None = None
+    time_spine: TimeSpine | None = None
+    columns: dict[str, SpineColumn] | None = None
 
 
 class Metadata(Struct):
@@ -169,3 +210,4 @@ class Manifest(Struct):
     nodes: dict[str, Node] | None = None
     semantic_models: dict[str, SemanticModel] | list[SemanticModel] | None = None
     metrics: dict[str, Metric] | list[Metric] | None = None
+    project_configuration: ProjectConfiguration | None = None

@@ -21,6 +21,7 @@ class Element(NamedTuple):
     label: str | None = None
     description: str | None = None
     grain: str | None = None
+    bounds_validity: bool = False  # it starts or ends the time for which a row holds
 
 
 @dataclass(slots=True)
@@ -44,7 +45,7 @@ class Aggregation(NamedTuple):
     sql: str
     time_dimension: str | None = None
     percentile: float | None = None
-    is_semi_additive: bool = False
+    picks_rows_by: tuple[str, ...] = ()  # a non-additive dimension, and the entities that it is grouped by
 
 
 class Operand(NamedTuple):
@@ -58,6 +59,8 @@ class Operand(NamedTuple):
     offset: Duration | None = None
     offset_to_grain: str | None = None
     fill_nulls_with: float | None = None
+    joins_time_spine: bool = False
+    matched_on: tuple[str, ...] = ()  # in a conversion: the entity and the constant properties
 
 
 @dataclass(slots=True)
@@ -75,9 +78,19 @@ class SemanticMetric:
     calculation: str | None = None
 
 
+class TimeSpine(NamedTuple):
+    """A table with a row for each day or other grain, to which MetricFlow joins some metrics."""
+
+    relation: tuple[str, ...]
+    unique_id: str | None
+    grain: str | None
+    custom_grains: tuple[str, ...] = ()
+
+
 class SemanticLayer(NamedTuple):
     file: str
     project: str
     adapter: str | None
     tables: list[SemanticTable]
     metrics: list[SemanticMetric]
+    time_spines: list[TimeSpine]

@@ -1,7 +1,7 @@
 """Which datasets a metric can be joined to, and which of their fields are worth grouping by."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -39,6 +39,16 @@ class JoinPaths:
 
     def _scope(self, starts: Scope) -> Scope:
         return tuple(self._walk(starts))
+
+    def joined(self, datasets: Scope) -> set[str]:
+        """Those of an aggregate's datasets that are on the one side of another."""
+        return {end for start in datasets for end in datasets if end != start and end in self._walk((start,))}
+
+    def keys(self, datasets: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each dataset and key that the joins among these compare."""
+        for join in (join for name in datasets for join in self.leaving[name] if join.one in datasets):
+            yield from ((join.many, key) for key in join.many_columns)
+            yield from ((join.one, key) for key in join.one_columns)
 
     def between(self, datasets: Scope) -> list[str]:
         """The other datasets that a join of these must pass through."""

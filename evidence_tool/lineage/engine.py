@@ -66,7 +66,7 @@ class Engine:
             is_embedded = model is None
             if model is None or has_ontology:
                 model = _add_ontology(model, ontology or "", ontology_name, mapping)
-        with faults_in(source, "ontology" if is_embedded else None):
+        with parsing(), faults_in(source, "ontology" if is_embedded else None):
             self._facts = Facts(model)
 
         self.warnings: list[str] = self._facts.warnings()

@@ -6,6 +6,7 @@ from evidence_tool.lineage.columns import Tracer
 from evidence_tool.lineage.dimensions import Dimensions, JoinPaths, Recommender, Scope, shared
 from evidence_tool.lineage.model import Dataset, Metric, Problem, Read, SemanticModel, Use, upstream_first
 from evidence_tool.lineage.sql.shapes import UNKNOWN, Additivity, Form
+from evidence_tool.lineage.time_fields import TimeField, time_field
 from evidence_tool.lineage.windows import GRAINS
 
 _WEAKEST_LAST: tuple[Additivity, ...] = ("additive", "semi_additive", "unknown", "non_additive")
@@ -40,6 +41,7 @@ class Facts:
         }
         for name in upstream_first(inputs):
             self.metrics[name] = self._of_metric(model.metrics[name])
+        self.time_fields = self._time_fields()
         self.dataset_problems = {name: self._of_dataset(dataset) for name, dataset in model.datasets.items()}
 
     def warnings(self) -> list[str]:
@@ -50,6 +52,18 @@ class Facts:
             *((f"concept `{concept.name}`", concept.problems) for concept in concepts),
         ]
         return [f"{owner}: {problem.message}." for owner, each in problems for problem in dict.fromkeys(each)]
+
+    def _time_fields(self) -> dict[str, TimeField]:
+        """By `dataset.field`, each field that can bound a read."""
+        named = {time for facts in self.metrics.values() for time in facts.times}
+        return {
+            path: time_field(dataset, item)
+            for dataset in self.model.datasets.values()
+            for item in dataset.fields.values()
+            if (path := f"{dataset.name}.{item.name}") in named
+            or item.is_time
+            or item.name == dataset.time_dimension
+        }
 
     def _of_dataset(self, dataset: Dataset) -> list[Problem]:
         problems = [problem._replace(hides_reads=False) for problem in dataset.problems]
@@ -76,10 +90,12 @@ class Facts:
         times = self._times(metric, members, problems)
         reads = self._reads(metric, times)
         own_datasets = [read.name for read in reads if read.kind == "aggregates"]
+        datasets = _union(own_datasets, [each.datasets for each in inputs])
+        reads = self._bounded(metric, reads, times, datasets)
         scope = shared([*map(self._paths.scope, metric.aggregates), *(member.scope for member in members)])
         return MetricFacts(
             reads,
-            _union(own_datasets, [each.datasets for each in inputs]),
+            datasets,
             sorted({f"{use.dataset}.{use.name}" for use in metric.uses if use.is_field}),
             _union(
                 [name for origin in origins for name in origin.columns], [each.columns for each in inputs]
@@ -97,11 +113,13 @@ class Facts:
         direct = {read.name: read for read in reversed(reads) if read.kind == "aggregates"}
         for use in (use for use in metric.uses if use.dataset in direct):
             others = {column.dataset for column in self.tracer.origin(use).uses} - direct.keys()
-            reads += [direct[use.dataset]._replace(name=name) for name in sorted(others)]
+            reads += [direct[use.dataset]._replace(name=name, is_joined=True) for name in sorted(others)]
         for datasets in metric.aggregates:
             reads += [
                 direct[datasets[0]]._replace(kind="join", name=name) for name in self._paths.between(datasets)
             ]
+        if time := self._named_time(metric, times):
+            reads += self._way_to(time.dataset, reads)
         reads = [
             read for read in reads if read.kind != "join" or read._replace(kind="aggregates") not in reads
         ]
@@ -110,6 +128,54 @@ class Facts:
                 read._replace(windows=tuple(w._replace(step=step) for w in read.windows)) for read in reads
             ]
         return list(dict.fromkeys(reads))
+
+    def _named_time(self, metric: Metric, times: frozenset[str]) -> Use | None:
+        return self._field(next(iter(times)), []) if metric.time_dimension and times else None
+
+    def _way_to(self, dataset: str, reads: list[Read]) -> list[Read]:
+        """The datasets that are joined only to give the metric its time."""
+        counted = [read for read in reads if not read.is_condition and read.kind != "join"]
+        homes = {
+            read: self.metrics[read.name].datasets if read.is_metric else [read.name] for read in counted
+        }
+        if any(dataset in names for names in homes.values()):
+            return []
+        return [
+            Read("join", name, read.windows, alongside=read.name if read.is_metric else None)
+            for read, names in homes.items()
+            for name in [*self._paths.between((*names, dataset)), dataset]
+        ]
+
+    def _bounded(
+        self, metric: Metric, reads: list[Read], times: frozenset[str], homes: list[str]
+    ) -> list[Read]:
+        """The reads, each with the time that bounds it, or else the keys that it is joined on."""
+        named = self._named_time(metric, times)
+        joined = {name for datasets in metric.aggregates for name in self._paths.joined(datasets)}
+        counted = {name for datasets in metric.aggregates for name in datasets}
+        involved = {*homes, *(read.name for read in reads if not read.is_metric)}
+        bounded = []
+        for read in reads:
+            if read.is_metric:
+                is_joined = bool(named) and not read.is_condition and self.metrics[read.name].times != times
+                read = read._replace(is_joined=is_joined)
+            elif read.is_joined or read.time_dimension:
+                read = read._replace(is_joined=read.is_joined or read.kind == "join")
+            elif read.alongside and read.kind != "join":
+                read = read._replace(is_joined=read.name not in self.metrics[read.alongside].datasets)
+            elif named and named.dataset == read.name:
+                read = read._replace(time_dimension=named.name)
+            else:
+                read = read._replace(is_joined=bool(named) or read.name in joined or read.name not in counted)
+            keys = tuple(use for use in read.keys if use.dataset in involved)
+            if read.is_joined and not keys:
+                keys = tuple(self._key(dataset, name) for dataset, name in self._paths.keys(sorted(involved)))
+            bounded.append(read._replace(keys=keys))
+        return bounded
+
+    def _key(self, dataset: str, name: str) -> Use:
+        item = self.model.datasets[dataset].fields.find(name)
+        return Use(dataset, item.name if item else name, bool(item), tested=True)
 
     def _times(self, metric: Metric, members: list[MetricFacts], problems: list[Problem]) -> frozenset[str]:
         homes = [self.model.datasets[name] for datasets in metric.aggregates for name in datasets]
@@ -135,8 +201,8 @@ class Facts:
         """The grain that all of a metric's time dimensions declare, if they agree."""
         uses = filter(None, (self._field(time, []) for time in times))
         grains = {(self.model.datasets[use.dataset].fields[use.name].grain or "").lower() for use in uses}
-        grain = grains.pop() if len(grains) == 1 else ""
-        return grain if grain in GRAINS else "hour" if grain.endswith(("minute", "second")) else None
+        grains = {"hour" if grain.endswith(("minute", "second")) else grain for grain in grains}
+        return grains.pop() if len(grains) == 1 and grains <= set(GRAINS) else None
 
 
 def _union(own: list[str], inherited: list[list[str]]) -> list[str]:

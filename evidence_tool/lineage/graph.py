@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evidence_tool.lineage.facts import Facts, MetricFacts
+from evidence_tool.lineage.facts import Facts
 from evidence_tool.lineage.model import (
     Concept,
     Dataset,
@@ -17,6 +17,7 @@ from evidence_tool.lineage.model import (
 )
 from evidence_tool.lineage.redaction import Redacted, Verbatim
 from evidence_tool.lineage.sql.shapes import Form
+from evidence_tool.lineage.time_fields import TimeField
 
 SCHEMA_VERSION = 1
 Json = dict[str, Any]
@@ -30,7 +31,7 @@ def project(facts: Facts, redact_sql: bool) -> Json:
     show = Redacted(model.metrics) if redact_sql else Verbatim()
     nodes = _tables(model)
     nodes += [_dataset(dataset, facts, show) for dataset in model.datasets.values()]
-    nodes += [_metric(metric, facts.metrics[name], show) for name, metric in model.metrics.items()]
+    nodes += [_metric(metric, facts, show) for metric in model.metrics.values()]
     edges = [
         _edge("reads_table", f"table:{table}", f"dataset:{name}")
         for name, dataset in model.datasets.items()
@@ -43,6 +44,8 @@ def project(facts: Facts, redact_sql: bool) -> Json:
         )
         edges += [_edge(kind, source, f"metric:{name}") for kind, source in ends]
     graph = {"schema_version": SCHEMA_VERSION, "model": model.name, "nodes": nodes, "edges": edges}
+    if any(metric.time_spines for metric in model.metrics.values()):
+        graph["time_spines"] = _time_spines(model, {node["id"] for node in nodes})
     if model.concepts is not None:
         mappings = [
             _edge("mapping", f"dataset:{dataset}", f"concept:{name}")
@@ -93,6 +96,17 @@ def _tables(model: SemanticModel) -> list[Json]:
     return [_node("table", name, None, {}, details[name]) for name in sorted(details)]
 
 
+def _time_spines(model: SemanticModel, known: set[str]) -> Json:
+    nodes, edges = {}, {}
+    for metric in model.metrics.values():
+        for spine in metric.time_spines:
+            detail = {"parts": list(spine.relation), "dbt_unique_id": spine.unique_id}
+            node = _node("table", ".".join(spine.relation), None, {}, detail)
+            edge = _edge("time_spine", node["id"], f"metric:{metric.name}")
+            nodes[node["id"]], edges[edge["id"]] = node, edge
+    return {"nodes": [nodes[key] for key in sorted(nodes.keys() - known)], "edges": list(edges.values())}
+
+
 def _extensions(extensions: list[Json], show: Verbatim) -> list[Json]:
     return [{"vendor": each["vendor"], "data": show.payload(each["data"])} for each in extensions]
 
@@ -122,6 +136,8 @@ def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
 
 
 def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
+    time = facts.time_fields.get(f"{dataset.name}.{item.name}", TimeField())
+    unusual = {"is_computed": time.is_computed, "truncated_to": list(time.truncated_to)}
     return {
         "name": item.name,
         "label": item.label or item.name,
@@ -131,10 +147,11 @@ def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
         "columns": list(facts.tracer.origin(Use(dataset.name, item.name, True)).columns),
         "is_time": item.is_time,
         "extensions": _extensions(item.extensions, show),
-    }
+    } | {key: value for key, value in unusual.items() if value}
 
 
-def _metric(metric: Metric, facts: MetricFacts, show: Verbatim) -> Json:
+def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Json:
+    facts = all_facts.metrics[metric.name]
     badges = {
         "ratio": facts.form.shape == "ratio",
         "filter": metric.is_filtered,
@@ -157,7 +174,7 @@ def _metric(metric: Metric, facts: MetricFacts, show: Verbatim) -> Json:
         "window": show.declaration(metric.window),
         "derive": show.declaration(metric.derive),
         "semantics": _semantics(facts.form),
-        "reads": [_read(read) for read in facts.reads],
+        "reads": [_read(read, all_facts) for read in facts.reads],
         "extensions": _extensions(metric.extensions, show),
     }
     kind = "derived_metric" if any(read.is_metric for read in facts.reads) else "atomic_metric"
@@ -170,12 +187,19 @@ def _semantics(form: Form) -> Json:
     return {"shape": form.shape, "additivity": form.additivity, "attribution": attribution}
 
 
-def _read(read: Read) -> Json:
+def _read(read: Read, facts: Facts) -> Json:
     entry: Json = {"node": _node_id(read), "kind": read.kind}
     if read.windows:
         entry["windows"] = [
             {key: value for key, value in each._asdict().items() if value} for each in read.windows
         ]
+    is_usual = read.is_metric or read.time_dimension in (None, facts.model.datasets[read.name].time_dimension)
+    if read.is_joined and read.kind != "join":
+        entry["time_dimension"] = None
+    elif read.time_dimension and (read.kind == "join" or not is_usual):
+        entry["time_dimension"] = read.time_dimension
+    if columns := {column for use in read.keys for column in facts.tracer.origin(use).columns}:
+        entry["key_columns"] = sorted(columns)
     return entry | {"alongside": f"metric:{read.alongside}"} if read.alongside else entry
 
 

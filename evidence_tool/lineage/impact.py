@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from evidence_tool.lineage.bounds import row_columns_of
 from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex, ambiguous, endings
 
 
@@ -16,7 +17,9 @@ def impact(graph: dict[str, Any], name: str, *, upstream: bool = False) -> dict[
     reads are not wholly known, so that the other lists may be short.
     """
     index = NodeIndex(graph)
-    parents: dict[str, list[str]] = {key: _parents(node) for key, node in index.nodes.items()}
+    parents: dict[str, list[str]] = {
+        key: _parents(node) + index.time_spines.get(key, []) for key, node in index.nodes.items()
+    }
     children = defaultdict(list)
     for key, others in parents.items():
         for other in others:
@@ -108,6 +111,7 @@ def _columns_named(index: NodeIndex, name: str) -> tuple[str | None, set[str]]:
                 if (path := f"{node['name']}.{item['name']}").casefold() == wanted:
                     return path, set(item["columns"])
     known = {column for node in index.nodes.values() for column in _columns_of(node)}
+    known.update(column for node in index.nodes.values() for column in row_columns_of(node, index))
     matches = {column for column in known if column.casefold() == wanted}
     matches = matches or {column for column in known if wanted in endings(column)}
     if len({column.casefold() for column in matches}) > 1:
@@ -131,7 +135,8 @@ def _readers(
             if columns & set(map(str.casefold, node["detail"]["row_columns"])):
                 starts.append(key)  # it decides the dataset's rows, so it matters to all that reads them
         elif node["kind"] in METRIC_KINDS and (
-            field in node["detail"]["fields"] or columns & set(map(str.casefold, node["detail"]["columns"]))
+            field in node["detail"]["fields"]
+            or columns & set(map(str.casefold, [*node["detail"]["columns"], *row_columns_of(node, index)]))
         ):
             starts.append(key)
     return _closure(starts, children) | exposing

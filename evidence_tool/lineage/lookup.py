@@ -9,11 +9,15 @@ from evidence_tool.common.text import did_you_mean, some
 
 Node = dict[str, Any]
 METRIC_KINDS = ("atomic_metric", "derived_metric")
+SECTIONS = ("time_spines", "ontology")  # the optional parts of a graph, each with nodes and edges
 
 
 class NodeIndex:
     def __init__(self, graph: dict[str, Any]) -> None:
-        nodes = graph["nodes"] + graph.get("ontology", {}).get("nodes", [])
+        nodes = graph["nodes"] + [node for part in SECTIONS for node in graph.get(part, {}).get("nodes", ())]
+        self.time_spines: dict[str, list[str]] = {}  # the ids of tables, by the id of a metric joined to them
+        for edge in graph.get("time_spines", {}).get("edges", ()):
+            self.time_spines.setdefault(edge["target"], []).append(edge["source"])
         self.nodes: dict[str, Node] = {node["id"]: node for node in nodes}
         self._named: dict[str, list[Node]] = defaultdict(list)
         for node in nodes:

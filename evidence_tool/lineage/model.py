@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from evidence_tool.artifacts.semantic_types import TimeSpine
 from evidence_tool.common.errors import ModelError
 from evidence_tool.lineage.sql.parse import Sql
 from evidence_tool.lineage.sql.shapes import UNKNOWN, Form
@@ -39,6 +40,9 @@ class Read(NamedTuple):
     windows: tuple[Window, ...] = ()
     is_condition: bool = False  # it only decides which rows count
     alongside: str | None = None  # a filter pushed into this metric is read whenever that one reads
+    time_dimension: str | None = None  # the dataset's field that bounds the read, where one is named for it
+    is_joined: bool = False  # its rows are found by a key, so no time of their own bounds them
+    keys: tuple[Use, ...] = ()  # what that join compares, on both sides
 
     @property
     def is_metric(self) -> bool:
@@ -121,6 +125,7 @@ class Metric:
     filters: list[str] = field(default_factory=list)
     is_filtered: bool = False
     time_dimension: str | None = None
+    time_spines: list[TimeSpine] = field(default_factory=list)  # that it may be joined to
     parameters: Any = None
     window: Any = None
     derive: Any = None

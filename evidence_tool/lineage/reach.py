@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from evidence_tool.common import limits
 from evidence_tool.common.partitions import keys_between, period_at, period_of
-from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex
+from evidence_tool.lineage.bounds import NO_COLUMN, bounding_column, time_field_of
+from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
 from evidence_tool.lineage.windows import DAWN, DUSK, Span, Window, hours, merged, moment, spans_read
 
 
@@ -15,6 +16,10 @@ class Need(NamedTuple):
     keys: tuple[str, ...]  # in order, and never empty; a conversion's lie after the partition too
     all_before: str | None = None  # every partition before this key is needed as well
     all_after: str | None = None  # and every partition after this one
+    # The table's columns, in lower case, by which the reads are bounded to those partitions. It holds ""
+    # for a bound by any other expression, and for rows with no bound of their own, as through a join.
+    # It is empty for a time spine, and where the model says nothing of time.
+    time_columns: frozenset[str] = frozenset()
 
 
 class Reads(NamedTuple):
@@ -28,6 +33,7 @@ _Question = tuple[str, Span]  # a node, and the time that it is asked about
 class _Answer(NamedTuple):
     spans: dict[str, tuple[Span, ...]]
     not_understood: frozenset[str]
+    time_columns: dict[str, frozenset[str]]  # by table, as in `Need`
 
 
 class Reach:
@@ -47,13 +53,22 @@ class Reach:
         self._period = period = period_of(partition)
         self._span = (hours(period.start), hours(period.end) - 1) if period else (DAWN, DUSK)
         self._answers: dict[_Question, _Answer] = {}
+        self._knows_time = any(map(_mentions_time, graph["nodes"]))
         self._needs: dict[tuple[Span, ...], Need] = {}
 
     def of(self, metric: str) -> Reads:
         """`metric` is a name, a concept path or a node id. An unknown one is an `EvidenceError`."""
         node = self._index.nodes.get(metric) or self._index.one(metric, METRIC_KINDS)
         answer = self._answer((node["id"], self._span))
-        tables = {table: self._need(spans) for table, spans in sorted(answer.spans.items())}
+        columns = (
+            self._bounds({"kind": "aggregates"}, node, answer)
+            if node["kind"] == "dataset"
+            else answer.time_columns
+        )
+        tables = {
+            table: self._need(spans)._replace(time_columns=columns.get(table, frozenset()))
+            for table, spans in sorted(answer.spans.items())
+        }
         return Reads(tables, tuple(sorted(answer.not_understood)))
 
     def _answer(self, question: _Question) -> _Answer:
@@ -74,6 +89,7 @@ class Reach:
         node = self._index.nodes[node_id]
         if node["kind"] == "dataset":
             yield from ((f"table:{table}", span) for table in node["detail"]["tables"])
+        yield from ((table, span) for table in self._index.time_spines.get(node_id, ()))
         for read in node["detail"].get("reads", ()):
             for part in self._through(read.get("windows", ()), span):
                 if "alongside" not in read:
@@ -94,17 +110,42 @@ class Reach:
     def _combine(self, node_id: str, span: Span, parts: list[_Question]) -> _Answer:
         node = self._index.nodes[node_id]
         if node["kind"] == "table":
-            return _Answer({node_id: (span,)}, frozenset())
+            return _Answer({node_id: (span,)}, frozenset(), {})
         answers = [self._answers[part] for part in parts]
         if not node["detail"].get("reads_known", False):
-            answers.append(_Answer({}, frozenset([node_id])))
+            answers.append(_Answer({}, frozenset([node_id]), {}))
+        columns = self._time_columns(node, {part[0]: self._answers[part] for part in parts})
         if len(answers) == 1:
-            return answers[0]
+            return answers[0]._replace(time_columns=columns)
         spans: dict[str, tuple[Span, ...]] = {}
         for answer in answers:
             for table, more in answer.spans.items():
                 spans[table] = merged(spans[table] + more) if spans.get(table, more) != more else more
-        return _Answer(spans, frozenset().union(*(answer.not_understood for answer in answers)))
+        return _Answer(spans, frozenset().union(*(answer.not_understood for answer in answers)), columns)
+
+    def _time_columns(self, node: Node, answers: dict[str, _Answer]) -> dict[str, frozenset[str]]:
+        """`answers` holds one answer for each node that is read: its bounds do not depend on the time."""
+        found: dict[str, frozenset[str]] = {}
+        for read in node["detail"].get("reads", ()):
+            answer = answers[read["node"]]
+            if "alongside" in read and read["kind"] != "join" and "time_dimension" not in read:
+                continue  # a filter on the rows that the other metric reads anyway
+            bounds = self._bounds(read, self._index.nodes[read["node"]], answer)
+            found |= {table: found.get(table, more) | more for table, more in bounds.items()}
+        return found
+
+    def _bounds(self, read: dict[str, Any], node: Node, answer: _Answer) -> dict[str, frozenset[str]]:
+        if node["kind"] != "dataset":
+            if "time_dimension" in read:  # it is given another time than its own
+                return dict.fromkeys(answer.time_columns, frozenset([NO_COLUMN]))
+            return answer.time_columns
+        if not self._knows_time and read["kind"] != "join" and "time_dimension" not in read:
+            return {}
+        field, grain = time_field_of(read, node), self._period.grain if self._period else None
+        return {
+            f"table:{table}": frozenset([bounding_column(field, table, grain)])
+            for table in node["detail"]["tables"]
+        }
 
     def _need(self, spans: tuple[Span, ...]) -> Need:
         if self._period is None:
@@ -125,3 +166,8 @@ class Reach:
             need = Need(tuple(sorted(keys)), max(before, default=None), min(after, default=None))
             self._needs[spans] = need
         return self._needs[spans]
+
+
+def _mentions_time(node: Node) -> bool:
+    fields = node["detail"]["fields"] if node["kind"] == "dataset" else ()
+    return bool(node["detail"].get("time_dimension")) or any(item["is_time"] for item in fields)

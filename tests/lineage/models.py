@@ -10,6 +10,7 @@ import jsonschema_rs
 
 from evidence_tool.common.schemas import load_schema
 from evidence_tool.lineage.engine import Engine
+from evidence_tool.lineage.lookup import SECTIONS
 from tests.support.tools import ROOT
 
 EXAMPLE_MODEL = ROOT / "examples" / "ossie" / "shop.yaml"
@@ -29,7 +30,7 @@ class Graph:
         self.warnings = engine.warnings
         self.data = engine.lineage(redact_sql)
         _validator().validate(self.data)
-        parts = [self.data, self.data.get("ontology", {"nodes": [], "edges": []})]
+        parts = [self.data, *(self.data[part] for part in SECTIONS if part in self.data)]
         nodes, edges = ([item for part in parts for item in part[key]] for key in ("nodes", "edges"))
         self.nodes, self.edges = {node["id"]: node for node in nodes}, {edge["id"]: edge for edge in edges}
         assert (len(self.nodes), len(self.edges)) == (len(nodes), len(edges))

@@ -222,7 +222,7 @@ def test_the_semantic_manifest_can_stand_in(example_targets, tmp_path):
 
 def test_the_ossie_examples_name_the_shops_real_tables(example_targets):
     def tables(graph):
-        return [key for key in graph.nodes if key.startswith("table:")]
+        return [node["id"] for node in graph.data["nodes"] if node["kind"] == "table"]
 
     for graph in (Graph(EXAMPLE_MODEL), Graph(ontology_path=EXAMPLE_ONTOLOGY)):
         assert (tables(graph), graph.warnings) == (tables(Graph(target_dir=example_targets[0])), [])

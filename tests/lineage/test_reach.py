@@ -102,13 +102,13 @@ def test_only_the_tables_under_a_window_need_more():
     assert needs(graph, DAY) == {"fines": DAY, "loans": "2026-04-16..2026-04-17"}
 
 
-def test_a_conversion_reads_the_days_after_its_base():
+def test_a_conversion_reads_both_events_to_the_end_of_its_window():
     params = {"entity": "loan", "base_metric": {"name": "fees"}, "conversion_metric": {"name": "fined"}}
     graph = graph_of(
         manifest(dbt_metric("m", "conversion", conversion_type_params=params | {"window": length("7 day")})),
         "target_dir",
     )
-    assert needs(graph, DAY) == {"loans": DAY, "fines": "2026-04-17..2026-04-23"}
+    assert needs(graph, DAY) == dict.fromkeys(["loans", "fines"], "2026-04-17..2026-04-23")
 
 
 def test_a_window_slides_at_the_grain_of_its_time_dimension():

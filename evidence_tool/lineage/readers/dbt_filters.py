@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from evidence_tool.artifacts.semantic_types import SemanticTable
+from evidence_tool.lineage.model import Use
 from evidence_tool.lineage.sql.parse import check_length, too_deep
 
 JOINABLE = ("primary", "unique", "natural")
@@ -79,6 +80,7 @@ class Located(NamedTuple):
     holders: list[str]  # the semantic models that hold the element
     element: str
     through: list[str]  # those joined on the way there
+    is_local: bool  # every filtered row holds it, with no join
 
 
 class EntityPaths:
@@ -87,6 +89,9 @@ class EntityPaths:
     def __init__(self, tables: list[SemanticTable]) -> None:
         self._elements: dict[str, dict[str, str]] = {}
         self._links: dict[str, set[str]] = {}
+        self._validity = {
+            table.name: [item.name for item in table.dimensions if item.bounds_validity] for table in tables
+        }
         self._keyed: dict[str, list[str]] = defaultdict(list)
         for table in tables:
             self._elements[table.name] = {
@@ -110,7 +115,8 @@ class EntityPaths:
             home for home in homes if element in self._elements[home] and set(links) <= self._links[home]
         ]
         holders = local if len(links) < 2 else []
-        if links and len(holders) < max(len(homes), 1):
+        is_local = not links or len(holders) >= max(len(homes), 1)
+        if not is_local:
             holders = holders + [name for name in self._keyed[links[-1]] if element in self._elements[name]]
         if not holders:
             return None
@@ -120,7 +126,20 @@ class EntityPaths:
             for name in self._keyed[link]
             if onward in self._links[name] and name not in homes
         ]
-        return Located(list(dict.fromkeys(holders)), element, through)
+        return Located(list(dict.fromkeys(holders)), element, through, is_local)
+
+    def join_keys(self, path: tuple[str, ...], tables: Collection[str]) -> tuple[Use, ...]:
+        """The fields of these semantic models that a join along `path` compares."""
+        links = [part.lower() for part in path]
+        return tuple(
+            Use(table, name, is_field=True, tested=True)
+            for table in tables
+            for name in (
+                *(self._elements[table].get(link) for link in links if link in self._links[table]),
+                *self._validity[table],
+            )
+            if name
+        )
 
     def spelling(self, table: str, element: str) -> str:
         return self._elements[table][element]

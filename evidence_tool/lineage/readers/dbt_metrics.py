@@ -21,6 +21,7 @@ from evidence_tool.lineage.model import (
     upstream_first,
 )
 from evidence_tool.lineage.readers.dbt_filters import METRIC_TIME, EntityPaths, Reference, parse_filter
+from evidence_tool.lineage.readers.dbt_spines import spines_joined
 from evidence_tool.lineage.sql.expressions import STAR, Formula, analyse
 from evidence_tool.lineage.sql.parse import Sql
 from evidence_tool.lineage.sql.shapes import MEMBER, WINDOW, Form
@@ -57,12 +58,20 @@ def add_metrics(model: SemanticModel, layer: SemanticLayer, dialect: str) -> Non
     builder = _Builder(model, EntityPaths(layer.tables), dialect)
     for name in upstream_first(inputs):
         builder.define(model.metrics[name], sources[name])
+        model.metrics[name].time_spines = spines_joined(
+            sources[name], builder.grains(name), layer.time_spines
+        )
 
 
 class _Builder:
     def __init__(self, model: SemanticModel, paths: EntityPaths, dialect: str) -> None:
         self._model, self._paths, self._dialect = model, paths, dialect
         self._homes: dict[str, list[str]] = {}  # the datasets whose rows each metric aggregates
+
+    def grains(self, metric: str) -> set[str | None]:
+        """Those of the time dimensions in the datasets that a metric aggregates."""
+        datasets = (self._model.datasets[name] for name in self._homes[metric])
+        return {item.grain for dataset in datasets for item in dataset.fields.values() if item.is_time}
 
     def define(self, metric: Metric, source: SemanticMetric) -> None:
         self._homes[metric.name] = []
@@ -72,16 +81,17 @@ class _Builder:
             metric.problems.append(Problem("its type, or what it is made from, is not known"))
         terms = []
         for position, operand in enumerate(source.operands):
-            windows = _own_window(metric, source, position) + _offsets(metric, operand)
+            windows = _own_window(metric, source) + _offsets(metric, operand)
             if operand.is_metric:
                 metric.reads.append(Read(_edge_kind(source, position, operand), operand.name, windows))
                 homes, term = self._homes[operand.name], operand.name
             else:
                 homes, term = self._aggregate(metric, operand, windows)
             terms.append(term)
+            self._note_compared(metric, homes, operand.matched_on)
             self._homes[metric.name] = sorted({*self._homes[metric.name], *homes})
             for template in source.filters + operand.filters:
-                self._filter(metric, template, homes, windows, operand.name if operand.is_metric else None)
+                self._filter(metric, template, homes, windows, operand)
         metric.filters = list(
             dict.fromkeys(source.filters + sum((each.filters for each in source.operands), ()))
         )
@@ -92,6 +102,21 @@ class _Builder:
             _parameters(source),
         )
         self._describe(metric, source, terms)
+
+    def _time_of(self, operand: Operand) -> str | None:
+        """The field that gives a measure's rows their time."""
+        if operand.aggregation is None:
+            return None
+        dataset = self._model.datasets[operand.aggregation.table]
+        name = operand.aggregation.time_dimension or dataset.time_dimension
+        return item.name if name and (item := dataset.fields.find(name)) else name
+
+    def _note_compared(self, metric: Metric, homes: list[str], names: tuple[str, ...]) -> None:
+        """Entities and dimensions that decide which rows of `homes` count."""
+        for dataset in (self._model.datasets[home] for home in homes):
+            for name in names:
+                item = dataset.fields.find(name)
+                metric.uses.append(Use(dataset.name, item.name if item else name, bool(item), tested=True))
 
     def _describe(self, metric: Metric, source: SemanticMetric, terms: list[str]) -> None:
         text = source.sql or " / ".join(reversed(terms) if source.type == "conversion" else terms)
@@ -118,7 +143,8 @@ class _Builder:
             raise unknown_reference(f"metric `{metric.name}`", "measure", operand.name)
         if not (dataset := self._model.datasets.get(aggregation.table)):
             raise unknown_reference(f"metric `{metric.name}`", "semantic model", aggregation.table)
-        metric.reads.append(Read("aggregates", dataset.name, windows))
+        metric.reads.append(Read("aggregates", dataset.name, windows, time_dimension=self._time_of(operand)))
+        self._note_compared(metric, [dataset.name], aggregation.picks_rows_by)
         metric.aggregates.append((dataset.name,))
         if aggregation.time_dimension and not metric.time_dimension:
             metric.time_dimension = f"{dataset.name}.{aggregation.time_dimension}"
@@ -130,13 +156,15 @@ class _Builder:
             metric.uses += source_columns(formula, dataset.name, next(iter(dataset.source.tables), ()))
             metric.form = formula.form
             metric.is_filtered |= formula.is_filtered
-            if aggregation.is_semi_additive and formula.form.additivity == "additive":
+            if aggregation.picks_rows_by and formula.form.additivity == "additive":
                 metric.form = formula.form._replace(additivity="semi_additive")
         return [dataset.name], text
 
     def _filter(
-        self, metric: Metric, template: str, homes: list[str], windows: Windows, member: str | None
+        self, metric: Metric, template: str, homes: list[str], windows: Windows, operand: Operand
     ) -> None:
+        member = operand.name if operand.is_metric else None
+        time = self._time_of(operand)
         parsed = parse_filter(template, f"metric `{metric.name}`")
         formula = (
             analyse(Sql(parsed.sql, self._dialect), f"metric `{metric.name}`")
@@ -153,8 +181,16 @@ class _Builder:
             elif reference.path[0].lower() == METRIC_TIME:
                 continue
             elif found := self._paths.locate(reference.path, homes):
-                metric.reads += [Read("aggregates", name, windows, True, member) for name in found.holders]
-                metric.reads += [Read("join", name, windows, True, member) for name in found.through]
+                read = Read(
+                    "aggregates", "", windows, is_condition=True, alongside=member, time_dimension=time
+                )
+                if not found.is_local:
+                    keys = self._paths.join_keys(
+                        reference.path[:-1], [*homes, *found.through, *found.holders]
+                    )
+                    read = read._replace(time_dimension=None, is_joined=True, keys=keys)
+                metric.reads += [read._replace(name=name) for name in found.holders]
+                metric.reads += [read._replace(kind="join", name=name) for name in found.through]
                 metric.uses += [
                     Use(name, self._paths.spelling(name, found.element), True, True) for name in found.holders
                 ]
@@ -170,7 +206,11 @@ class _Builder:
             return
         # Grouped by an entity alone, it is that entity's value over all time.
         by_time = any(name.startswith(METRIC_TIME) for name in reference.group_by)
-        metric.reads.append(Read("derive_base", other.name, windows if by_time else (Window("all"),), True))
+        path = tuple(part for name in reference.group_by for part in name.split("__"))
+        # The other metric's datasets are not known yet. Those that it does not read are dropped later.
+        keys = self._paths.join_keys(path, self._model.datasets)
+        read = Read("derive_base", other.name, windows if by_time else (Window("all"),), is_condition=True)
+        metric.reads.append(read._replace(keys=keys))
 
 
 def _call(aggregation: Aggregation) -> str:
@@ -190,8 +230,9 @@ def _edge_kind(source: SemanticMetric, position: int, operand: Operand) -> ReadK
     return "compose_member"
 
 
-def _own_window(metric: Metric, source: SemanticMetric, position: int) -> Windows:
-    if source.type == "conversion" and position:  # conversions come after the event that they count for
+def _own_window(metric: Metric, source: SemanticMetric) -> Windows:
+    if source.type == "conversion":
+        # A conversion comes after its base event, and a later base event in between takes the credit.
         return _sized(metric, "leading", source.window) if source.window else (Window("later"),)
     if source.type != "cumulative":
         return ()
