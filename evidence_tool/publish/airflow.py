@@ -1,5 +1,6 @@
 """Airflow 3: an asset event for each readiness, once, in a form and at a time that starts the DAGs."""
 
+import warnings
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -17,8 +18,10 @@ from evidence_tool.publish.target import Target
 
 _LONGEST_KEY = 250
 _CLOCK_SKEW = timedelta(days=1)
+_PARTITIONS_SINCE = (3, 2)  # earlier versions refuse an event that has a `partition_key`
+_HIDES_DAGS_SINCE = (3, 4)  # an asset then lists only the DAGs that the user may read
 
-Said = set[tuple[str, str | None]]  # each event's idempotency key and partition key
+SentEvents = set[tuple[str, str | None]]  # each event's idempotency key and partition key
 
 
 class Airflow(Target[AirflowSettings]):
@@ -28,7 +31,8 @@ class Airflow(Target[AirflowSettings]):
         super().__init__(settings, selection, clock)
         self._api, self._login = AirflowApi(self.http), _login(settings)
         self._dags: dict[str, Dag | None] = {}
-        self._said: dict[int, tuple[str, Said]] = {}  # for each asset: since when, and what
+        self._sent: dict[int, tuple[str, SentEvents]] = {}  # for each asset: since when, and which
+        self._warned: set[str] = set()
 
     def knows(self, dataset: Dataset) -> bool:
         """A dataset that the settings ask for is never passed over: `send` refuses it instead."""
@@ -39,26 +43,21 @@ class Airflow(Target[AirflowSettings]):
         if asset is None:
             name = self.selection.names.get(notice.dataset.id, notice.dataset.name)
             raise RefusedError(f"Airflow has no asset `{name}`. Schedule a DAG on it, or correct `names`.")
-        dags = self._listeners(asset)
-        for partition_key in _forms(notice, dags):
-            said = self._said_since(asset, notice, dags)
-            if (notice.idempotency_key, partition_key) in said:
-                continue
-            if partition_key is None:
-                self._require_room(asset, dags)
-            # If the answer is lost, only Airflow knows whether the event arrived.
-            known = self._said.pop(asset.id)
-            self._api.add_event(asset, partition_key, notice.facts)
-            said.add((notice.idempotency_key, partition_key))
-            self._said[asset.id] = known
+        scheduled = self._scheduled_dags(asset)
+        dags = [dag for dag in scheduled if dag.takes_events]
+        if scheduled and not dags:
+            raise RefusedError(f"Each DAG on `{asset.name}` is paused. Unpause {_named(scheduled)}.")
+        for partition_key in self._partition_keys(notice, dags):
+            self._send_once(asset, notice, partition_key, dags)
+        self._warn_of_missed_dags(asset, notice, scheduled)
 
     @cached_property
     def _assets(self) -> dict[str, Asset]:
         """By name and by URI. Every other request follows this one, so it logs in."""
         if self._login:
             self.use_token(self._api.log_in(*self._login))
-        assets = list(self._api.assets())
-        return {one.uri: one for one in assets} | {one.name: one for one in assets}
+        assets = self._api.assets
+        return {asset.uri: asset for asset in assets} | {asset.name: asset for asset in assets}
 
     def _asset(self, dataset: Dataset) -> Asset | None:
         """One dataset's readiness must never pass for that of another with the same name."""
@@ -71,24 +70,68 @@ class Airflow(Target[AirflowSettings]):
             raise RefusedError(f"The asset `{name}` could be {some(rivals)}. Say which in `names`.")
         return self._assets[name]
 
-    def _listeners(self, asset: Asset) -> list[Dag]:
-        """The DAGs that an event would start. Airflow forgets one that comes while a DAG is paused."""
-        for one in asset.scheduled_dags:
-            if one.dag_id not in self._dags:
-                self._dags[one.dag_id] = self._api.dag(one.dag_id)
-        dags = [dag for one in asset.scheduled_dags if (dag := self._dags[one.dag_id])]
-        if dags and all(dag.is_paused for dag in dags):
-            raise RefusedError(f"Each DAG on `{asset.name}` is paused. Unpause {_named(dags)}.")
-        return [dag for dag in dags if not dag.is_paused]
+    def _scheduled_dags(self, asset: Asset) -> list[Dag]:
+        for dag_id in asset.dag_ids:
+            if dag_id not in self._dags:
+                self._dags[dag_id] = self._api.dag(dag_id)
+        return [dag for dag_id in asset.dag_ids if (dag := self._dags[dag_id])]
 
-    def _said_since(self, asset: Asset, notice: Notice, dags: list[Dag]) -> Said:
-        """Airflow does not deduplicate, and cannot filter events by what they say."""
+    def _partition_keys(self, notice: Notice, dags: list[Dag]) -> list[str | None]:
+        """One for each event. An event with a key starts only partitioned DAGs, and one without the rest."""
+        partitioned = [dag for dag in dags if dag.timetable_partitioned]
+        has_plain = len(partitioned) < len(dags)
+        if not notice.partitioned:
+            if partitioned and not has_plain:
+                raise RefusedError(
+                    f"It has no partition, and {_named(partitioned)} needs one. Build it with a partition."
+                )
+            return [None]
+        key_fits = len(notice.partition) <= _LONGEST_KEY
+        if partitioned and not key_fits:
+            raise RefusedError(
+                f"Airflow takes partition keys of up to {_LONGEST_KEY} characters. Shorten it."
+            )
+        version = self._api.version
+        # A DAG that is not listed may be of either kind.
+        maybe_unlisted = not dags or version >= _HIDES_DAGS_SINCE
+        takes_keys = not version or version >= _PARTITIONS_SINCE
+        keys: list[str | None] = []
+        if partitioned or (maybe_unlisted and takes_keys and key_fits):
+            keys.append(notice.partition)
+        return [*keys, None] if has_plain or maybe_unlisted else keys
+
+    def _send_once(self, asset: Asset, notice: Notice, partition_key: str | None, dags: list[Dag]) -> None:
+        sent = self._sent_since(asset, notice, dags)
+        if (notice.idempotency_key, partition_key) in sent:
+            return
+        if partition_key is None:
+            self._require_room(asset, dags)
+        # If the answer is lost, only Airflow knows whether the event arrived.
+        known = self._sent.pop(asset.id)
+        try:
+            event = self._api.add_event(asset, partition_key, notice.facts)
+        except RefusedError as error:
+            if error.status == 422 and partition_key and not dags and not self._api.version:
+                return  # it is too old for partitioned DAGs, so the event without a key serves all
+            raise
+        sent.add((notice.idempotency_key, partition_key))
+        self._sent[asset.id] = known
+        if self._api.could_not_map(asset, event):
+            self._warn(
+                f"A DAG on `{asset.name}` did not start for {partition_key}: its partition mapper "
+                "cannot read that key. Set the mapper's input_format, and start the run in Airflow."
+            )
+
+    def _sent_since(self, asset: Asset, notice: Notice, dags: list[Dag]) -> SentEvents:
+        """Airflow does not deduplicate, and before 3.4 cannot filter events by what they say."""
         since = stamp(datetime.fromisoformat(notice.as_of) - _CLOCK_SKEW)
-        if asset.id not in self._said or since < self._said[asset.id][0]:
+        if asset.id not in self._sent or since < self._sent[asset.id][0]:
             events = self._api.events(asset, since, dags)
-            said = {(str((one.extra or {}).get("idempotency_key")), one.partition_key) for one in events}
-            self._said[asset.id] = since, said
-        return self._said[asset.id][1]
+            sent = {
+                (str((event.extra or {}).get("idempotency_key")), event.partition_key) for event in events
+            }
+            self._sent[asset.id] = since, sent
+        return self._sent[asset.id][1]
 
     def _require_room(self, asset: Asset, dags: list[Dag]) -> None:
         """An event that comes between another and its run is left out of that run, and starts none."""
@@ -101,20 +144,22 @@ class Airflow(Target[AirflowSettings]):
                 "Check Airflow's scheduler and the DAG's max_active_runs, and publish again."
             )
 
+    def _warn_of_missed_dags(self, asset: Asset, notice: Notice, scheduled: list[Dag]) -> None:
+        """Airflow answers 200 to an event whether or not it starts anything."""
+        if not scheduled:
+            self._warn(
+                f"Airflow lists no DAG on `{asset.name}`, so its events may have started nothing. "
+                "Schedule a DAG on Asset(...), and let this user read it."
+            )
+        if paused := [dag for dag in scheduled if not dag.takes_events]:
+            self._warn(f"Paused, and so not started by the events of `{asset.name}`: {_named(paused)}.")
+        if not notice.partitioned and (keyed := [dag for dag in scheduled if dag.timetable_partitioned]):
+            self._warn(f"`{asset.name}` was built with no partition, which does not start {_named(keyed)}.")
 
-def _forms(notice: Notice, dags: list[Dag]) -> list[str | None]:
-    """The `partition_key` of each event: one starts only partitioned DAGs, and none only the others."""
-    has_plain = any(not dag.timetable_partitioned for dag in dags)
-    partitioned = [dag for dag in dags if dag.timetable_partitioned]
-    if not notice.partitioned and partitioned and not has_plain:
-        raise RefusedError(
-            f"It has no partition, and {_named(partitioned)} needs one. Build it with a partition."
-        )
-    if not notice.partitioned or (has_plain and not partitioned):
-        return [None]
-    if len(notice.partition) > _LONGEST_KEY:
-        raise RefusedError(f"Airflow takes partition keys of up to {_LONGEST_KEY} characters. Shorten it.")
-    return [notice.partition, None] if has_plain else [notice.partition]
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _login(settings: AirflowSettings) -> tuple[str, str] | None:

@@ -2,7 +2,7 @@
 
 
 class TargetError(Exception):
-    """The target cannot be served until someone mends something. Its cursor stays where it is."""
+    """The target cannot be served until someone fixes something. Its cursor stays where it is."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)

@@ -1,10 +1,13 @@
 """Single HTTP requests with a time-out. Retrying is left to the caller, who must read the state again."""
 
 import logging
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from http.client import responses
 from typing import TypeVar
 from urllib.parse import unquote, urlencode
@@ -83,7 +86,7 @@ class Http:
         if answer.status == 500:  # uvicorn then drops the connection, unannounced
             self.close()
         if answer.status >= 300:
-            raise _status_error(answer.status, answer.headers.get("Retry-After", ""))
+            raise _status_error(answer.status, answer.headers)
         return answer.data
 
     def close(self) -> None:
@@ -156,14 +159,30 @@ def _connection_error(error: exceptions.HTTPError) -> TargetError:
     return UnavailableError(f"The connection broke. {_AGAIN}")
 
 
-def _status_error(status: int, retry_after: str) -> TargetError:
+def _status_error(status: int, headers: Mapping[str, str]) -> TargetError:
     said = f"It answered {status} {responses.get(status, '')}".rstrip()
     if status in (408, 425, 429) or status >= 500:
-        wait = int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0
-        return UnavailableError(f"{said}. {_AGAIN}", status, wait)
+        return UnavailableError(f"{said}. {_AGAIN}", status, _seconds_to_wait(headers))
     if status in (400, 409, 413, 422):
         return RefusedError(f"{said}. Its log may say why.", status)
     if status < 400:
         return TargetError(f"{said}, and redirects are not followed. Give the final address.", status)
     remedy = "Check its credentials and their role." if status in (401, 403, 407) else "Check the address."
     return TargetError(f"{said}. {remedy}", status)
+
+
+def _seconds_to_wait(headers: Mapping[str, str]) -> int:
+    """`Retry-After` is seconds or a date. A date counts from the answer's own, since clocks differ."""
+    value = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}", value):
+        return int(value)
+    until, now = _http_date(value), _http_date(headers.get("Date", "")) or datetime.now(UTC)
+    return max(math.ceil((until - now).total_seconds()), 0) if until else 0
+
+
+def _http_date(value: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

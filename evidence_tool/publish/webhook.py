@@ -53,10 +53,15 @@ class Webhook(Target[WebhookSettings]):
 
 
 def _signing_key(secret: str) -> bytes:
+    """A secret without the prefix is the key itself, even if it looks like base64.
+
+    A second signature, by its decoded form, would break receivers that compare the whole header.
+    """
     if not secret.startswith(_ENCODED):
         return secret.encode(errors="surrogateescape")
+    encoded = secret.removeprefix(_ENCODED)
     try:
-        if key := base64.b64decode(secret.removeprefix(_ENCODED), validate=True):
+        if key := base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
             return key
     except ValueError:
         pass

@@ -60,8 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status < 300:
             owner.accepted.append(request)
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **headers}.items():
+        self.send_response_only(status)
+        for name, value in {"Content-Length": len(body), "Date": self.date_time_string(), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
@@ -77,6 +77,9 @@ class Airflow:
 
     def __init__(self):
         self.assets, self.dags, self.events, self.runs = [], {}, [], []
+        self.version = "3.3.2"  # or None, where a proxy hides it
+        self.takes_keys = True
+        self.hidden = set()  # the DAGs that the user may not read
         self.queues = {}  # for each DAG: the events that it has queued, one for each asset
         self.unstarted = {}  # for an event's place in `events`: the state of its run, which has no start date
 
@@ -115,7 +118,9 @@ class Airflow:
             return 401
         match request.method, request.path.split("/")[3:]:
             case "GET", ["assets"]:
-                return _page("assets", self.assets, request)
+                return _page("assets", [self._as_listed(asset) for asset in self.assets], request)
+            case "GET", ["version"] if self.version:
+                return 200, {"version": self.version}
             case "GET", ["assets", "events"]:
                 own = [one for one in self.events if one["asset_id"] == int(request.query["asset_id"])]
                 status, page = _page("asset_events", own, request)
@@ -131,7 +136,13 @@ class Airflow:
                 return 200, {"queued_events": [{"asset_id": one} for one in self.queues[dag_id]]}
         return 404
 
+    def _as_listed(self, asset):
+        readable = [dag for dag in asset["scheduled_dags"] if dag["dag_id"] not in self.hidden]
+        return asset | {"scheduled_dags": readable}
+
     def _add(self, event):
+        if "partition_key" in event and not self.takes_keys:
+            return 422
         self.events.append(event)
         for reference in self.assets[event["asset_id"] - 1]["scheduled_dags"]:
             dag = self.dags.get(reference["dag_id"])

@@ -159,6 +159,46 @@ def test_what_cannot_start_a_partitioned_dag_is_refused(shop, airflow, partition
     assert airflow.events == []
 
 
+@pytest.mark.parametrize("hidden", [{"plain"}, {"by_day"}, {"plain", "by_day"}])
+def test_dags_that_the_user_cannot_read_are_started_too(shop, airflow, recwarn, hidden):
+    airflow.dag("by_day", "orders", partitioned=True)
+    airflow.dag("plain", "orders")
+    airflow.version, airflow.hidden = "3.4.0", hidden
+    shop.build()
+    assert shop.publish().up_to_date
+    airflow.schedule()
+    assert airflow.runs == [("by_day", DAY), ("plain", DAY)]
+    assert any("may have started nothing" in str(warning.message) for warning in recwarn) == (
+        len(hidden) == 2
+    )
+
+
+@pytest.mark.parametrize("version", ["3.1.8", None])
+def test_an_airflow_without_partitions_gets_an_event_without_a_key(shop, airflow, tool, version):
+    airflow.asset("orders")
+    airflow.version, airflow.takes_keys = version, False
+    shop.build(f"{DAY}..{NEXT}")
+    assert tool("publish").stderr.count("lists no DAG on `orders`") == 1
+    assert [event["extra"]["partition_key"] for event in airflow.events] == [DAY, NEXT]
+
+
+@pytest.mark.parametrize(
+    ("partition", "other", "words"),
+    [
+        (DAY, {"is_paused": True}, "Paused, and so not started .*: other"),
+        (DAY, {"scheduling_state": "draining"}, "Paused, and so not started .*: other"),
+        (None, {"timetable_partitioned": True}, "no partition, which does not start other"),
+    ],
+)
+def test_a_dag_that_misses_an_event_is_named(shop, airflow, partition, other, words):
+    airflow.dag("plain", "orders")
+    airflow.dag("other", "orders")
+    airflow.dags["other"] |= other
+    shop.build(partition)
+    with pytest.warns(RuntimeWarning, match=words):
+        assert shop.publish().sent == 1
+
+
 def test_a_token_serves_in_place_of_a_login(shop, server, airflow, monkeypatch):
     airflow.dag("plain", "orders")
     shop.build(None)

@@ -1,4 +1,7 @@
-"""Against a real API server and scheduler, which also run the DAGs of docs/publish.md."""
+"""Against the API server and scheduler of the oldest and the newest Airflow.
+
+The newest also runs the DAGs of docs/publish.md.
+"""
 
 import json
 import os
@@ -20,31 +23,45 @@ pytestmark = pytest.mark.integration
 
 DAGS = """
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, Asset, PartitionedAssetTimetable
+from airflow.sdk import DAG, Asset
 
-for dag_id, schedule in {
-    "plain": [Asset("burst")],
-    "by_day": PartitionedAssetTimetable(assets=Asset("burst")),
-    "both": Asset("burst") & Asset("never"),
-    "paused": [Asset("late")],
-}.items():
-    with DAG(dag_id, schedule=schedule, is_paused_upon_creation=dag_id == "paused"):
+
+def add(dag_id, schedule, paused=False, **settings):
+    with DAG(dag_id, schedule=schedule, is_paused_upon_creation=paused, **settings):
         EmptyOperator(task_id="work")
 
-with DAG(
-    "full",
-    schedule=PartitionedAssetTimetable(assets=Asset("held")),
-    max_active_runs=0,
-    is_paused_upon_creation=False,
-):
-    EmptyOperator(task_id="work")
+
+add("plain", [Asset("burst")])
+add("both", Asset("burst") & Asset("never"))
+add("paused", [Asset("late")], paused=True)
+add("full", [Asset("held")], max_active_runs=0)
+add("by_reference", [Asset.ref(name="referred")])
+with DAG("producer"):
+    EmptyOperator(task_id="work", outlets=[Asset("referred")])
+"""
+NEWER_DAGS = """
+from airflow.sdk import PartitionedAssetTimetable, StartOfDayMapper
+
+add("by_day", PartitionedAssetTimetable(assets=Asset("burst")))
+add("hidden_plain", [Asset("private")])
+add("hidden_by_day", PartitionedAssetTimetable(assets=Asset("private")))
+add("mapped", PartitionedAssetTimetable(assets=Asset("timed"), default_partition_mapper=StartOfDayMapper()))
+"""
+AUTH_MANAGER = """
+from airflow.api_fastapi.auth.managers.simple.simple_auth_manager import SimpleAuthManager
+
+
+class Hiding(SimpleAuthManager):
+    def get_authorized_dag_ids(self, *, user, **rest):
+        dag_ids = super().get_authorized_dag_ids(user=user, **rest)
+        return {dag_id for dag_id in dag_ids if user.username == "admin" or "hidden" not in dag_id}
 """
 
 
 class Airflow:
-    def __init__(self, url, store):
-        self.url, self.store = url, store
-        login = {"username": "op", "password": "hunter2"}
+    def __init__(self, url, store, is_newest):
+        self.url, self.store, self.is_newest = url, store, is_newest
+        login = {"username": "admin", "password": "hunter2"}
         token = eventually("the API server", lambda: call("POST", f"{url}/auth/token", json=login))
         self._headers = {"Authorization": f"Bearer {token['access_token']}"}
 
@@ -52,8 +69,9 @@ class Airflow:
         return call(method, f"{self.url}/api/v2/{path}", headers=self._headers, json=body or None)
 
     def events(self, name):
-        """Airflow cannot list them while a run of theirs is queued."""
-        path = f"assets/events?name_pattern={name}"
+        """Airflow 3.0 cannot list them while a run of theirs is queued."""
+        (asset,) = self.call("GET", f"assets?name_pattern={name}")["assets"]
+        path = f"assets/events?asset_id={asset['id']}&order_by=timestamp"
         return eventually(f"the events of {name}", lambda: self.call("GET", path))["asset_events"]
 
     def runs(self, dag_id, count, state=None):
@@ -64,27 +82,34 @@ class Airflow:
         return eventually(f"{count} runs of {dag_id}", look)
 
 
-@pytest.fixture(scope="module")
-def airflow(tmp_path_factory):
-    home, programs, port = tmp_path_factory.mktemp("airflow"), env_bin("airflow"), free_port()
-    url = f"http://127.0.0.1:{port}"
-    (home / "dags").mkdir()
-    for name, code in {
-        "own": DAGS,
-        "report": example('"daily_report"'),
-        "sensor": example("@task.sensor"),
-    }.items():
-        (home / "dags" / f"{name}.py").write_text(code)
-    (home / "simple_auth_manager_passwords.json.generated").write_text(json.dumps({"op": "hunter2"}))
+OLDEST, NEWEST = "airflow30", "airflow"
+newest_only = pytest.mark.parametrize("airflow", [NEWEST], indirect=True)
+
+
+@pytest.fixture(scope="module", params=[NEWEST, OLDEST])
+def airflow(request, tmp_path_factory):
+    home, programs, port = tmp_path_factory.mktemp("airflow"), env_bin(request.param), free_port()
+    url, is_newest = f"http://127.0.0.1:{port}", request.param == NEWEST
+    files = {"dags/own.py": DAGS}
+    if is_newest:
+        files["dags/own.py"] += NEWER_DAGS
+        files |= {"dags/report.py": example('"daily_report"'), "dags/sensor.py": example("@task.sensor")}
+        files["config/hiding.py"] = AUTH_MANAGER
+    files["simple_auth_manager_passwords.json.generated"] = json.dumps({"op": "hunter2", "admin": "hunter2"})
+    for path, content in files.items():
+        (home / path).parent.mkdir(exist_ok=True)
+        (home / path).write_text(content)
     settings = {
         "API__HOST": "127.0.0.1",
         "API__PORT": str(port),
+        "API__WORKERS": "1",
         "API__BASE_URL": url,
         "CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
         "CORE__LOAD_EXAMPLES": "False",
         "CORE__PARALLELISM": "1",
-        "CORE__SIMPLE_AUTH_MANAGER_USERS": "op:op",
+        "CORE__SIMPLE_AUTH_MANAGER_USERS": "op:op,admin:admin",
     }
+    settings |= {"CORE__AUTH_MANAGER": "hiding.Hiding"} if is_newest else {}
     env = {name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")}
     env |= {f"AIRFLOW__{name}": value for name, value in settings.items()}
     env |= {"AIRFLOW_HOME": str(home), "EVIDENCE_STORE": str(home / "store"), "no_proxy": "127.0.0.1"}
@@ -96,19 +121,19 @@ def airflow(tmp_path_factory):
             stack.enter_context(
                 running([programs / "airflow", *words], home / f"{words[0]}.log", env=env, cwd=home)
             )
-        airflow = Airflow(url, home / "store")
-        # The scheduler makes assets active.
-        eventually("the assets", lambda: airflow.call("GET", "assets")["total_entries"] == 5)
+        airflow = Airflow(url, home / "store", is_newest)
+        count = 8 if is_newest else 5  # the scheduler makes assets active
+        eventually("the assets", lambda: airflow.call("GET", "assets")["total_entries"] == count)
         yield airflow
 
 
 @pytest.fixture
 def shop_with(airflow, tmp_path, artifacts, monkeypatch):
     """Makes a shop with one more model, whose target is the real Airflow."""
-    monkeypatch.setenv("AIRFLOW_USER", "op")
     monkeypatch.setenv("AIRFLOW_PASSWORD", "hunter2")
 
-    def make(model, store=None, timeout="3m"):
+    def make(model, store=None, timeout="3m", user="op"):
+        monkeypatch.setenv("AIRFLOW_USER", user)
         shop = Shop(Workspace(tmp_path, store=store), artifacts.model(model, tests=["row_count"]))
         login = {"username_env": "AIRFLOW_USER", "password_env": "AIRFLOW_PASSWORD"}
         shop.target("airflow", airflow.url, timeout=timeout, **login)
@@ -117,6 +142,7 @@ def shop_with(airflow, tmp_path, artifacts, monkeypatch):
     return make
 
 
+@newest_only
 def test_a_released_partition_starts_the_dag_and_opens_the_sensor_and_a_blocked_one_does_not(
     airflow, shop_with
 ):
@@ -127,7 +153,7 @@ def test_a_released_partition_starts_the_dag_and_opens_the_sensor_and_a_blocked_
     outcome = shop.publish()
     assert (outcome.up_to_date, outcome.sent, outcome.unknown) == (True, 1, ["model.shop.orders"])
     assert [run["partition_key"] for run in airflow.runs("daily_report", 1, "success")] == [NEXT]
-    (event,) = airflow.events("fct_orders")
+    event = airflow.events("fct_orders")[0]
     assert (event["extra"]["downstream_decision"], event["extra"]["output_row_count"]) == ("release", 20)
 
     for day in (DAY, NEXT):
@@ -142,12 +168,13 @@ def test_a_burst_starts_a_run_for_each_partition_and_a_lost_cursor_repeats_none(
     shop, days = shop_with("burst"), ["2026-04-13", "2026-04-14", DAY, NEXT, THIRD]
     shop.build(f"{days[0]}..{days[-1]}")
     assert shop.publish().up_to_date
-    assert sorted(run["partition_key"] for run in airflow.runs("by_day", 5)) == days
+    if airflow.is_newest:
+        assert sorted(run["partition_key"] for run in airflow.runs("by_day", 5)) == days
     assert len(airflow.runs("plain", 5)) == 5
     started = [
         event["extra"]["partition_key"]
         for event in airflow.events("burst")
-        if any(run["dag_id"] == "plain" and run["triggering"] for run in event["created_dagruns"])
+        if any(run["dag_id"] == "plain" and run.get("triggering", True) for run in event["created_dagruns"])
     ]
     assert started == days
 
@@ -155,7 +182,7 @@ def test_a_burst_starts_a_run_for_each_partition_and_a_lost_cursor_repeats_none(
         db.execute(tables.cursors.delete())
         db.execute(tables.published.delete())
     assert shop.publish().up_to_date
-    assert len(airflow.events("burst")) == 2 * len(days)
+    assert len(airflow.events("burst")) == len(days) * (2 if airflow.is_newest else 1)
 
 
 def test_an_event_is_kept_until_its_dag_is_unpaused(airflow, shop_with):
@@ -167,8 +194,35 @@ def test_an_event_is_kept_until_its_dag_is_unpaused(airflow, shop_with):
     assert len(airflow.runs("paused", 1)) == 1
 
 
+def test_a_dag_that_airflow_does_not_list_is_started(airflow, shop_with):
+    shop = shop_with("referred")
+    shop.build()
+    with pytest.warns(RuntimeWarning, match="lists no DAG on `referred`"):
+        assert shop.publish().up_to_date
+    assert len(airflow.runs("by_reference", 1)) == 1
+
+
+@newest_only
+def test_dags_that_the_user_cannot_read_are_started(airflow, shop_with):
+    shop = shop_with("private")
+    shop.build()
+    with pytest.warns(RuntimeWarning, match="lists no DAG on `private`"):
+        assert shop.publish().up_to_date
+    assert [run["partition_key"] for run in airflow.runs("hidden_by_day", 1)] == [DAY]
+    assert len(airflow.runs("hidden_plain", 1)) == 1
+
+
+@newest_only
+def test_a_key_that_a_dag_cannot_map_is_reported(airflow, shop_with):
+    shop = shop_with("timed", user="admin")
+    shop.build()
+    with pytest.warns(RuntimeWarning, match=f"did not start for {DAY}"):
+        assert shop.publish().up_to_date
+
+
+@pytest.mark.parametrize("airflow", [OLDEST], indirect=True)
 def test_a_queued_run_is_waited_for_and_one_that_never_started_holds_nothing_up(airflow, shop_with):
-    shop = shop_with("held", timeout="20s")
+    shop = shop_with("held", timeout="10s")
     shop.build(DAY)
     assert shop.publish().up_to_date
     (run,) = airflow.runs("full", 1, "queued")
@@ -178,6 +232,6 @@ def test_a_queued_run_is_waited_for_and_one_that_never_started_holds_nothing_up(
 
     airflow.call("PATCH", f"dags/full/dagRuns/{quote(run['dag_run_id'], safe='')}", state="failed")
     with pytest.raises(HTTPError, match="500"):
-        airflow.call("GET", "assets/events?name_pattern=held")
+        airflow.call("GET", "assets/events")
     assert shop.publish().up_to_date
-    assert [run["partition_key"] for run in airflow.runs("full", 2)] == [DAY, NEXT]
+    assert len(airflow.runs("full", 2)) == 2

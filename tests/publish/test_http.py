@@ -45,6 +45,25 @@ def test_pauses_grow_and_follow_retry_after_within_a_limit(shop, server):
     assert pauses == [1, 2, 9, 30, 16]
 
 
+@pytest.mark.parametrize(
+    ("date", "pause"),
+    [
+        ("Sun, 06 Nov 1994 08:49:37 GMT", 17),
+        ("Sunday, 06-Nov-94 08:49:37 GMT", 17),
+        ("Sun Nov  6 08:49:37 1994", 17),
+        ("Mon, 07 Nov 1994 08:49:37 GMT", 30),
+        ("Sat, 05 Nov 1994 08:49:37 GMT", 1),
+        ("Sun, 99 Nov 1994 08:49:37 GMT", 1),
+    ],
+)
+def test_retry_after_as_a_date_counts_from_the_targets_clock(shop, server, date, pause):
+    shop.target(**webhook(server))
+    server.answer_next((503, {}, {"Retry-After": date, "Date": "Sun, 06 Nov 1994 08:49:20 GMT"}))
+    pauses = []
+    shop.clock.sleep = pauses.append
+    assert (shop.publish().sent, pauses) == (1, [pause])
+
+
 def test_a_slow_target_is_given_up_on(shop, server):
     shop.target(**webhook(server, timeout="0.1s", retries=0))
     done = threading.Event()

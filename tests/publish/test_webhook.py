@@ -1,7 +1,9 @@
 import base64
 import re
+from datetime import UTC, datetime
 
 import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
 
 from evidence_tool.datasets.dispatch import dispatch
 from evidence_tool.runs.generate import Provenance, generate
@@ -54,6 +56,27 @@ def test_the_manuals_receiver_accepts_the_signature_and_no_other(shop, server, m
     assert names["is_genuine"](request.headers, request.body, SECRET.encode(), now)
     assert not names["is_genuine"](request.headers, request.body + b" ", SECRET.encode(), now)
     assert not names["is_genuine"](request.headers, request.body, SECRET.encode(), now + 3600)
+
+
+@pytest.mark.parametrize(
+    ("secret", "given_to_library"),
+    [
+        ("whsec_YSBzaWduaW5nIGtleQ==", "whsec_YSBzaWduaW5nIGtleQ=="),
+        ("whsec_YSBzaWduaW5nIGtleQ", "whsec_YSBzaWduaW5nIGtleQ"),
+        ("a signing key", "whsec_YSBzaWduaW5nIGtleQ=="),
+        ("abcd1234", "whsec_YWJjZDEyMzQ="),  # text that happens to be base64 is still text
+    ],
+)
+def test_the_standard_webhooks_library_verifies_it(shop, server, monkeypatch, secret, given_to_library):
+    monkeypatch.setenv("HOOK_SECRET", secret)
+    shop.target(**webhook(server))
+    shop.build("région=東京")
+    monkeypatch.setattr(shop.clock, "now", lambda: datetime.now(UTC))  # the library reads the real time
+    shop.publish()
+    (request,), library = server.requests, Webhook(given_to_library)
+    assert library.verify(request.body, dict(request.headers))["type"] == "dataset.ready"
+    with pytest.raises(WebhookVerificationError):
+        library.verify(request.body + b" ", dict(request.headers))
 
 
 def test_a_retry_repeats_the_key_and_the_body(shop, server):
