@@ -3,10 +3,11 @@
 import json
 import tempfile
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
@@ -20,6 +21,7 @@ from tests.support.mutations import mutated
 from tests.support.verdicts import DAY, NEXT_DAY, TWO_DAYS
 
 SCHEMA = Draft202012Validator(load_schema("run_evidence"))
+EVENTS = "model.shop.events"
 
 
 @pytest.fixture(scope="module")
@@ -32,19 +34,49 @@ def documents(tmp_path_factory):
     return {name: json.loads(path.read_bytes()) for name, path in sorted(files.items())}
 
 
-@settings(max_examples=300)
-@given(st.data())
-def test_mutated_artifacts(documents, data):
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        name = data.draw(st.sampled_from(sorted(documents)))
-        for own, document in (documents | {name: data.draw(mutated(documents[name]))}).items():
-            Path(folder, own).write_text(json.dumps(document))
-        workspace = Workspace(folder)
-        try:
-            generated = generate(workspace, [folder], sources=Path(folder, "sources.json"))
-        except EvidenceError:
-            assert not list(workspace.store.glob("*/*.json"))
-            return
-        for record in generated.records:
-            SCHEMA.validate(json.loads((workspace.store / record.report_path).read_bytes()))
-        assert all(render(generated) for render in (run_summary, markdown_summary, junit_xml))
+def generated_from(documents, folder):
+    for name, document in documents.items():
+        Path(folder, name).write_text(json.dumps(document))
+    with warnings.catch_warnings(action="ignore"):
+        return generate(Workspace(folder), [folder], sources=Path(folder, "sources.json"))
+
+
+def decisions(generated):
+    return {
+        (record.asset_key, record.partition_key): record.downstream_decision for record in generated.assets
+    }
+
+
+def test_the_unmutated_artifacts_are_read(documents, tmp_path):
+    found = decisions(generated_from(documents, tmp_path))
+    assert (found[EVENTS, DAY], found[EVENTS, NEXT_DAY]) == ("continue_with_note", "block")
+
+
+def test_mutated_artifacts(documents):
+    """Most mutations touch what is optional or unread, so refusing them all would be a fault too."""
+    outcomes = Counter()
+
+    @seed(0)
+    @settings(max_examples=300, database=None)
+    @given(st.randoms(use_true_random=True), st.data())
+    def check(random, data):
+        name = random.choice(sorted(documents))
+        changed = documents | {name: data.draw(mutated(documents[name]))}
+        with tempfile.TemporaryDirectory() as folder:
+            store = Workspace(folder).store
+            try:
+                generated = generated_from(changed, folder)
+            except EvidenceError:
+                assert not list(store.glob("*/*.json"))
+                outcomes["refused"] += 1
+                return
+            for record in generated.records:
+                SCHEMA.validate(json.loads((store / record.report_path).read_bytes()))
+            assert all(render(generated) for render in (run_summary, markdown_summary, junit_xml))
+        outcomes["read"] += 1
+        if name == "sources.json":  # whatever it says, the batch failed
+            assert decisions(generated)[EVENTS, NEXT_DAY] == "block"
+
+    check()
+    assert outcomes["read"] > outcomes.total() / 3, outcomes
+    assert outcomes["refused"] > outcomes.total() / 10, outcomes
