@@ -28,6 +28,7 @@ class Lakehouse(Struct, frozen=True):
     properties: dict[str, str] = {}
     tables: dict[str, str] = {}
     timeout: timedelta = timedelta(seconds=30)
+    databases: tuple[str, ...] = ()
 
 
 class TargetSettings(Struct, frozen=True, tag_field="type"):

@@ -3,13 +3,13 @@
 import importlib.util
 import threading
 import warnings
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from evidence_tool.artifacts.model import Asset, Project
+from evidence_tool.artifacts.model import Project
 from evidence_tool.common.errors import MissingExtraError
 from evidence_tool.config.settings import Lakehouse
+from evidence_tool.lakehouse.snapshot_log import snapshot_log
+from evidence_tool.lakehouse.tables import find_tables
 from evidence_tool.verdict.snapshots import SnapshotLogs
 
 
@@ -52,19 +52,10 @@ def _logs(settings: Lakehouse, project: Project, project_dir: Path) -> SnapshotL
     from pyiceberg.catalog import load_catalog
 
     catalog = load_catalog(settings.catalog, **_properties(settings, project_dir))
-    by_namespace: dict[str, dict[str, Any]] = {}
-    logs = {}
-    for asset in project.assets.values():
-        namespace, _, name = _table_name(asset, settings).rpartition(".")
-        if namespace and namespace not in by_namespace:
-            listed = catalog.list_tables(namespace) if catalog.namespace_exists(namespace) else []
-            by_namespace[namespace] = {table[-1].lower(): table for table in listed}
-        if table := by_namespace.get(namespace, {}).get(name.lower()):
-            logs[asset.id] = [
-                (datetime.fromtimestamp(entry.timestamp_ms / 1000, UTC), str(entry.snapshot_id))
-                for entry in catalog.load_table(table).history()
-            ]
-    return logs
+    return {
+        asset_id: snapshot_log(catalog.load_table(table).metadata, project.assets[asset_id].has_build)
+        for asset_id, table in find_tables(catalog, settings, project).items()
+    }
 
 
 def _properties(settings: Lakehouse, project_dir: Path) -> dict[str, str]:
@@ -74,8 +65,3 @@ def _properties(settings: Lakehouse, project_dir: Path) -> dict[str, str]:
         return settings.properties
     file = (project_dir / uri.removeprefix("sqlite:///")).resolve(strict=True)
     return settings.properties | {"uri": f"sqlite:///{file}"}
-
-
-def _table_name(asset: Asset, settings: Lakehouse) -> str:
-    named = settings.tables.get(asset.id) or settings.tables.get(asset.name) or asset.iceberg_table
-    return named or ".".join((asset.relation or "").split(".")[-2:])

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import pyarrow
@@ -39,11 +40,14 @@ def shop(artifacts):
     return artifacts.model("staged", ["raw"]).model("orders", ["staged"])
 
 
-def write(catalog, name):
+def write(catalog, name, branch="main"):
     """Append to the table, and give the snapshot's id and a moment just after it."""
     table = catalog.create_table_if_not_exists(name, ROWS.schema)
-    table.append(ROWS)
-    snapshot = table.current_snapshot()
+    if branch != "main":
+        table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, branch).commit()
+    table.append(ROWS, branch=branch)
+    snapshot = table.snapshot_by_name(branch)
+    time.sleep(0.005)  # the fake build's nodes are a millisecond apart, and must end before the next write
     return str(snapshot.snapshot_id), datetime.fromtimestamp(snapshot.timestamp_ms / 1000, UTC)
 
 
@@ -78,6 +82,75 @@ def test_a_pinned_snapshot_wins(local_workspace, lake, shop):
     _, written = write(lake, "landing.orders")
     shop.nodes["raw"]["config"]["meta"]["snapshot_id"] = int(pinned)
     assert record(local_workspace, shop.build(at=written))["staged"].source_snapshot_id == pinned
+
+
+def output_at(workspace, shop, moment):
+    return record(workspace, shop.run(at=moment))["orders"].output_snapshot_id
+
+
+def test_an_expired_snapshot_is_not_replaced_by_the_one_before(local_workspace, lake, shop):
+    writes = [write(lake, "main.orders") for _ in range(4)]
+    first, expired, third, last = (snapshot for snapshot, _ in writes)
+    lake.load_table("main.orders").maintenance.expire_snapshots().by_id(int(expired)).commit()
+    assert [output_at(local_workspace, shop, moment) for _, moment in writes] == [first, None, third, last]
+
+
+def test_a_gap_that_old_metadata_no_longer_dates(local_workspace, lake, shop):
+    lake.create_table("main.orders", ROWS.schema, properties={"write.metadata.previous-versions-max": "1"})
+    writes = [write(lake, "main.orders") for _ in range(3)]
+    lake.load_table("main.orders").maintenance.expire_snapshots().by_id(int(writes[1][0])).commit()
+    assert [output_at(local_workspace, shop, moment) for _, moment in writes] == [None, None, writes[2][0]]
+
+
+def test_a_rollback(local_workspace, lake, shop):
+    (first, _), (second, written) = write(lake, "main.orders"), write(lake, "main.orders")
+    lake.load_table("main.orders").manage_snapshots().rollback_to_snapshot(int(first)).commit()
+    later = datetime.now(UTC)
+    assert [output_at(local_workspace, shop, moment) for moment in (written, later)] == [second, first]
+
+
+def test_a_write_to_a_branch_is_not_taken_for_main(local_workspace, lake, shop):
+    source, _ = write(lake, "landing.orders")
+    write(lake, "landing.orders", branch="audit")
+    write(lake, "main.orders")
+    staged, written = write(lake, "main.orders", branch="audit")
+    orders = record(local_workspace, shop.run(at=written))["orders"]
+    assert (orders.source_snapshot_id, orders.output_snapshot_id) == (source, None)
+
+    lake.load_table("main.orders").manage_snapshots().set_current_snapshot(int(staged)).commit()
+    later = datetime.now(UTC)
+    assert [output_at(local_workspace, shop, moment) for moment in (written, later)] == [None, staged]
+
+
+@pytest.mark.parametrize(
+    ("database", "setting", "in_catalog"), [("LAKE", [], "orders"), ("a", ["b"], "twin"), ("a", [], None)]
+)
+def test_a_namesake_in_another_database(local_workspace, lake, shop, recwarn, database, setting, in_catalog):
+    write(lake, "landing.orders")
+    snapshot, written = write(lake, "main.orders")
+    shop.model("twin").nodes["twin"].update(database="b", alias="orders")
+    shop.nodes["orders"]["database"] = database
+    if setting:
+        properties = local_workspace.config.lakehouse.properties
+        lakehouse = {"catalog": "lake", "properties": properties, "databases": setting, "timeout": "5m"}
+        configure(local_workspace, lakehouse=lakehouse)
+    records = record(local_workspace, shop.run(at=written))
+    outputs = {name: records[name].output_snapshot_id for name in ("orders", "twin")}
+    assert outputs == {name: snapshot if name == in_catalog else None for name in outputs}
+    assert any("lakehouse.databases" in str(warning.message) for warning in recwarn) == (in_catalog is None)
+
+
+def test_a_namesake_of_a_table_that_a_source_names(local_workspace, lake, shop):
+    snapshot, written = write(lake, "landing.orders")
+    shop.nodes["orders"]["schema"] = "landing"
+    orders = record(local_workspace, shop.run(at=written))["orders"]
+    assert (orders.source_snapshot_id, orders.output_snapshot_id) == (snapshot, None)
+
+
+def test_names_in_upper_case(local_workspace, lake, shop):
+    snapshot, written = write(lake, "main.orders")
+    shop.nodes["orders"].update(schema="MAIN", alias="ORDERS")
+    assert output_at(local_workspace, shop, written) == snapshot
 
 
 def test_an_empty_catalog(local_workspace, lake, shop):
