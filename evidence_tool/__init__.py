@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from evidence_tool.lineage.impact import impact as impact
     from evidence_tool.render.lineage_page import render_lineage_page as render_lineage_page
     from evidence_tool.render.report_page import render_report_page as render_report_page
-    from evidence_tool.review.advice import init as init
     from evidence_tool.review.explain import explain as explain
+    from evidence_tool.review.init import init as init
     from evidence_tool.review.overlay import trust_overlay as trust_overlay
     from evidence_tool.review.report import report as report
     from evidence_tool.review.trust import trust as trust
@@ -51,7 +51,7 @@ _HOMES = {
     "lineage.impact": ("impact",),
     "render.lineage_page": ("render_lineage_page",),
     "render.report_page": ("render_report_page",),
-    "review.advice": ("init",),
+    "review.init": ("init",),
     "review.explain": ("explain",),
     "review.overlay": ("trust_overlay",),
     "review.report": ("report",),

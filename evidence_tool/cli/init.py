@@ -11,20 +11,22 @@ from evidence_tool.cli.output import print_json, say
 @click.command()
 @project_dir_option
 @click.option("--target-dir", type=PATH, metavar="DIR", help="dbt's artifacts. Default: the project's.")
+@click.option("--write", is_flag=True, help="Add the checks to the project's YAML files.")
 @json_option
-def init(project_dir: Path | None, target_dir: Path | None, as_json: bool) -> None:
-    """Write a commented evidence.yml, and print YAML for the checks that each model lacks.
+def init(project_dir: Path | None, target_dir: Path | None, write: bool, as_json: bool) -> None:
+    """Write a commented evidence.yml, and suggest the checks that each model lacks.
 
-    The YAML goes to stdout and all else to stderr. None of your files is edited.
+    Their YAML goes to stdout and all else to stderr. Only --write edits your files: it adds lines,
+    and leaves comments and layout as they are.
 
     \b
     Example:
-      dbt parse && evidence_tool init
+      dbt parse && evidence_tool init --write
     """
     from evidence_tool.render.advice import advice_text, advice_yaml
-    from evidence_tool.review import advice as advising
+    from evidence_tool.review import init as initializing
 
-    advice = advising.init(project_dir, target_dir)
+    advice = initializing.init(project_dir, target_dir, write=write)
     if as_json:
         print_json(advice)
     else:

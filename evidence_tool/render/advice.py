@@ -1,17 +1,33 @@
 """What `init` prints: a table of what each model lacks, and YAML to paste."""
 
-from itertools import groupby
+from collections import defaultdict
 from textwrap import indent
 from typing import Any
 
-import yaml
-
-from evidence_tool.artifacts.model import FIVE_CHECKS, PACKAGE
-from evidence_tool.common.text import printable
+from evidence_tool.artifacts.model import FIVE_CHECKS
+from evidence_tool.common.text import printable, some
 from evidence_tool.render.terminal import table
-from evidence_tool.review.advice import Advice, ModelAdvice
+from evidence_tool.review.init import Advice, PackageAdvice
+from evidence_tool.review.properties import Addition
+from evidence_tool.review.suggestions import ModelAdvice
+from evidence_tool.review.yaml_document import block_yaml
 
-_HEADER = ("MODEL", "MANIFEST", "ROW COUNT", "DUPLICATES", "NULL RATE", "COMPLETENESS", "OTHER TESTS")
+_HEADER = (
+    "MODEL",
+    "MANIFEST",
+    "ROW COUNT",
+    "DUPLICATES",
+    "NULL RATE",
+    "COMPLETENESS",
+    "OTHER TESTS",
+    "PARTITION",
+)
+_LEGEND = (
+    "`add` is suggested. `covered` is the work of other tests. `lacks` cannot be inferred from the project."
+)
+_PACKAGE_CHOICES = """Their YAML is the package's, so decide on them in evidence.yml: `block` shuts them,
+and `none` accepts them unchecked. To check one, write a singular test that reads it.
+"""
 _INSTALL = """The run_evidence package is not installed. Add it to packages.yml, and run `dbt deps`:
 
   packages:
@@ -30,72 +46,82 @@ _BY_HAND = """
 
 
 def advice_text(advice: Advice) -> str:
-    rows = [(one.name, *(_mark(one, kind) for kind in FIVE_CHECKS), one.other_tests) for one in advice.models]
-    lines = [
-        printable(f"Wrote {advice.config}." if advice.config_written else f"Left {advice.config} as it is."),
-        "",
+    rows = [
+        (model.name, *(_mark(model, kind) for kind in FIVE_CHECKS), model.other_tests, model.partition_column)
+        for model in advice.models
     ]
-    lines += [
-        *table(rows, _HEADER),
-        "",
-        "`add` is in the YAML below. `lacks` cannot be inferred from the project.",
-        "",
-    ]
-    return "\n".join(lines + ([] if advice.package_installed else [_INSTALL]))
+    config = f"Wrote {advice.config}." if advice.config_written else f"Left {advice.config} as it is."
+    sections = [[printable(config)], table(rows, _HEADER), [_LEGEND], _edits(advice.additions)]
+    sections += [_packages(advice.packages), [] if advice.package_installed else [_INSTALL.rstrip()]]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
 def advice_yaml(advice: Advice) -> str:
-    """A properties file. dbt allows a model one entry, so each says which file it belongs in."""
+    """What was not written, as a properties file. A model has only one entry, so each says where it goes."""
+    by_file: dict[str | None, list[Addition]] = defaultdict(list)
+    for addition in advice.additions:
+        if addition.tests and not addition.written:
+            by_file[addition.file].append(addition)
     parts = []
-    for path, models in groupby(
-        (one for one in advice.models if one.suggested), key=lambda one: one.described_in
-    ):
-        where = (
-            f"Merge each into its entry in {path}."
-            if path
+    for file, additions in by_file.items():
+        comments = [
+            f"Merge each into its entry in {file}, after the tests that it has."
+            if file
             else "These have no entry yet: save them in a new .yml file."
-        )
-        entries = [
-            _entry(name, list(versions))
-            for name, versions in groupby(models, key=lambda one: one.id.split(".")[2])
         ]
-        text = yaml.dump(
-            entries, Dumper=_Indented, sort_keys=False, allow_unicode=True, default_flow_style=False
-        )
-        parts.append(indent(f"# {printable(where)}\n{text}", "  "))
-    return (
-        "version: 2\n\nmodels:\n" + "\n".join(parts) if parts else "# No further check can be inferred.\n"
-    ) + _BY_HAND
-
-
-class _Indented(yaml.SafeDumper):
-    """Lists are indented and nothing is an alias, as dbt users write them."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
+        if repeating := [_label(addition) for addition in additions if addition.repeated]:
+            comments.append(f"A new list hides inherited tests, so those are repeated for {some(repeating)}.")
+        text = "".join(f"# {printable(comment)}\n" for comment in comments) + block_yaml(_entries(additions))
+        parts.append(indent(text, "  "))
+    models = "version: 2\n\nmodels:\n" + "\n".join(parts)
+    return (models if parts else "# No further check can be inferred.\n") + _BY_HAND
 
 
 def _mark(model: ModelAdvice, kind: str) -> str:
-    return "yes" if kind in model.has else "add" if kind in model.suggested else "lacks"
+    if kind in model.has:
+        return "yes"
+    return "add" if kind in model.suggested else "covered" if kind in model.covered else "lacks"
 
 
-def _entry(name: str, models: list[ModelAdvice]) -> dict[str, Any]:
-    if models[0].name == name:
-        return {"name": name, **_tests(models[0])}
-    versions = [(model.name.removeprefix(f"{name}.v"), model) for model in models]
-    return {
-        "name": name,
-        "versions": [{"v": int(v) if v.isdecimal() else v, **_tests(model)} for v, model in versions],
-    }
+def _edits(additions: list[Addition]) -> list[str]:
+    added: dict[str | None, int] = defaultdict(int)
+    for addition in additions:
+        if addition.written:
+            added[addition.file] += len(addition.tests) - addition.repeated
+    lines = [
+        f"Added {count} {'check' if count == 1 else 'checks'} to {file}." for file, count in added.items()
+    ]
+    lines += [
+        f"{_label(addition)} is left to you ({addition.file or 'no entry'}): {addition.obstacle}."
+        for addition in additions
+        if addition.obstacle
+    ]
+    if any(addition.tests and not (addition.written or addition.obstacle) for addition in additions):
+        lines.append("Paste in the YAML below, or have `evidence_tool init --write` add it.")
+    return list(map(printable, lines))
 
 
-def _tests(model: ModelAdvice) -> dict[str, Any]:
-    return {
-        "data_tests": [
-            {f"{PACKAGE}.{kind}": {"name": f"{model.name.replace('.', '_')}_{kind}", "arguments": given}}
-            for kind, given in model.suggested.items()
-        ]
-    }
+def _packages(packages: list[PackageAdvice]) -> list[str]:
+    if not packages:
+        return []
+    lines = [
+        printable(f"No test reads these models of the package {package.name}: {some(package.unchecked)}.")
+        for package in packages
+    ]
+    policy = block_yaml({"policy": [package.rule for package in packages]})
+    return [*lines, _PACKAGE_CHOICES, indent(policy, "  ").rstrip()]
+
+
+def _label(addition: Addition) -> str:
+    return addition.model if addition.version is None else f"{addition.model}.v{addition.version}"
+
+
+def _entries(additions: list[Addition]) -> list[dict[str, Any]]:
+    entries: dict[str, dict[str, Any]] = {}
+    for addition in additions:
+        entry = entries.setdefault(addition.model, {"name": addition.model})
+        if addition.version is None:
+            entry[addition.key] = addition.tests
+        else:
+            entry.setdefault("versions", []).append({"v": addition.version, addition.key: addition.tests})
+    return list(entries.values())

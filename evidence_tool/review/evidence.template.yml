@@ -5,7 +5,7 @@ version: 1
 # policy:
 #   # Block a mart unless these kinds of check ran on it. Any dbt test's name is a kind.
 #   - match: {path: models/marts}
-#     require_checks: [row_count, duplicate_idempotency]
+#     require_checks: [row_count, unique]
 #     ttl: 30d
 #
 #   # Give a finding another effect: none, note, block or fail.
