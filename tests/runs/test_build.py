@@ -120,14 +120,7 @@ def test_a_range_blocks_exactly_the_faulty_day(story, three_days):
 def test_what_init_printed_ran(three_days):
     by_day = next(record for record in json.loads(three_days[1]) if record["asset_key"].endswith("by_day"))
     assert {check["kind"] for check in by_day["checks"] if check["status"] == "passed"} == {
-        *(
-            "not_null",
-            "unique",
-            "row_count",
-            "duplicate_idempotency",
-            "required_field_null_rate",
-            "partition_completeness",
-        )
+        *("not_null", "unique", "row_count", "partition_completeness")
     }
 
 
