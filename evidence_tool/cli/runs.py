@@ -52,7 +52,9 @@ def _provenance(given: dict[str, Any]) -> Provenance:
     return Provenance(*(given.pop(field) for field in Provenance.__struct_fields__))
 
 
-def _tell(generated: Generated, markdown: Path | None, junit: Path | None, as_json: bool) -> None:
+def _tell(
+    workspace: Workspace, generated: Generated, markdown: Path | None, junit: Path | None, as_json: bool
+) -> None:
     if markdown:
         from evidence_tool.render.markdown import markdown_summary
 
@@ -64,7 +66,7 @@ def _tell(generated: Generated, markdown: Path | None, junit: Path | None, as_js
     if as_json:
         print_json(generated.records)
     else:
-        say(run_summary(generated))
+        say(run_summary(generated, workspace.config.lakehouse is not None))
 
 
 @click.command()
@@ -114,7 +116,7 @@ def generate(
         dry_run=dry_run,
         provenance=_provenance(given),
     )
-    _tell(generated, **given)
+    _tell(workspace, generated, **given)
     answer_no_unless(fail_on is None or not generated.has(fail_on))
 
 
@@ -165,7 +167,7 @@ def build(
     )
     say("", err=given["as_json"])
     if built.generated:
-        _tell(built.generated, **given)
+        _tell(workspace, built.generated, **given)
     else:
         say(
             "dbt stopped before it touched any asset. No evidence was written, and no state changed.",

@@ -6,13 +6,13 @@ from evidence_tool.common.text import count, printable
 from evidence_tool.render.findings import Finding, describe_keys, fold, tally
 from evidence_tool.render.terminal import heading, painted, table
 from evidence_tool.runs.generate import Generated
-from evidence_tool.verdict.record import Record
+from evidence_tool.verdict.record import LAKEHOUSE, Record
 from evidence_tool.verdict.wording import short_name
 
 _MOST_FAILED, _MOST_SKIPPED, _MOST_NOTES, _MOST_PASSED = 6, 3, 3, 15
 
 
-def run_summary(generated: Generated) -> str:
+def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:
     findings = fold(generated.assets)
     failed, skipped, noted = (
         [one for one in findings if one.status == status] for status in ("failed", "skipped", "warning")
@@ -30,12 +30,10 @@ def run_summary(generated: Generated) -> str:
     if passed := _passed(generated.assets, brief=bool(failed or skipped)):
         lines += [painted("Passed" if generated.dry_run else "Released", "release"), *passed, ""]
     lines.append(heading(tally(generated)))
-    if absent := [
-        one.asset_key.partition(".")[2]
-        for one in generated.records
-        if one.is_dependency and one.status != "passed"
-    ]:
-        lines.append(f"Optional and not available: {', '.join(absent)}.")
+    if has_lakehouse and any(
+        record.asset_key == LAKEHOUSE and record.status != "passed" for record in generated.records
+    ):
+        lines.append("Optional and not available: lakehouse.")
     lines.append(
         printable(f"{'Already on record' if generated.repeated else 'Evidence'}: {generated.folder}")
     )

@@ -1,5 +1,6 @@
 """Snapshot ids from a real SQLite catalog."""
 
+import json
 import socket
 import threading
 import time
@@ -189,3 +190,12 @@ def test_a_catalog_that_never_answers(local_workspace, shop):
     for thread in set(threading.enumerate()) - threads:
         thread.join()
     assert not [body for body in files_in(local_workspace.store).values() if b"SECRET" in body]
+
+
+def test_only_a_configured_lakehouse_is_said_to_be_missing(tool, shop, tmp_path):
+    generate = ("generate", "--target-dir", shop.build())
+    assert "not available" not in tool(*generate).stdout
+    catalog = {"type": "sql", "uri": f"sqlite:///{tmp_path}/empty.db"}
+    config = tmp_path / "lake.yml"
+    config.write_text(json.dumps({"lakehouse": {"catalog": "lake", "properties": catalog}}))
+    assert "Optional and not available: lakehouse." in tool(*generate, "--config", config).stdout
