@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from evidence_tool.datasets.waivers import waive as waive
     from evidence_tool.lineage.engine import Engine as Engine
     from evidence_tool.lineage.impact import impact as impact
+    from evidence_tool.ranges.partitioned import expected_range as expected_range
     from evidence_tool.render.lineage_page import render_lineage_page as render_lineage_page
     from evidence_tool.render.report_page import render_report_page as render_report_page
     from evidence_tool.review.explain import explain as explain
@@ -49,6 +50,7 @@ _HOMES = {
     "datasets.waivers": ("waive",),
     "lineage.engine": ("Engine",),
     "lineage.impact": ("impact",),
+    "ranges.partitioned": ("expected_range",),
     "render.lineage_page": ("render_lineage_page",),
     "render.report_page": ("render_report_page",),
     "review.init": ("init",),

@@ -1,0 +1,1 @@
+"""Learned ranges: what an asset's own past says that a count should be. No files, clock or database."""
