@@ -41,7 +41,7 @@ models:
             expected_column: region
             expected_values: [amer, apac, emea]
             lookback: 1
-            except_dates: ["2026-04-05"]  # the day before the shop opened
+            except_dates: ["2026-03-08"]  # the day before the shop opened
 
     columns:
       - name: order_id

@@ -8,3 +8,6 @@ select
     ordered_at,
     cast(ordered_at as date) as order_date
 from {{ ref('raw_orders') }}
+{% if not var('late_batch', false) %}
+where batch_id not like '%-late'  -- it has not arrived yet
+{% endif %}

@@ -1,5 +1,6 @@
 """What the example shop's fortnight holds, as docs/example.md tells it."""
 
+ALL_DAYS = "2026-03-09..2026-04-19"
 FORTNIGHT = "2026-04-06..2026-04-19"
 FAULTS = {
     ("2026-04-07", "fct_orders_matches_manifest"): "fail",

@@ -5,7 +5,9 @@ import json
 import duckdb
 import pytest
 
-from tests.dbt_package.shop import FORTNIGHT, verify_fortnight
+from evidence_tool import expected_range
+from evidence_tool.common.partitions import expand
+from tests.dbt_package.shop import ALL_DAYS, verify_fortnight
 from tests.support.dbt import example_project
 
 
@@ -51,8 +53,38 @@ def test_there_is_a_metric_of_each_type(manifest):
     assert types == {"simple", "ratio", "derived", "cumulative", "conversion"}
 
 
-def test_a_rerun_of_the_fortnight_finds_exactly_its_faults(shop, default_day):
-    days = ("--vars", f"partition_key: {FORTNIGHT}")
+def daily_counts(shop, table, column):
+    with duckdb.connect(shop.folder / "shop.duckdb") as database:
+        return dict(database.execute(f"select {column}::text, count(*) from {table} group by 1").fetchall())
+
+
+def unusual_days(counts):
+    ranges = {day: usual for day in counts if (usual := expected_range(counts, day))}
+    assert set(expand(ALL_DAYS)[14:]) == set(ranges)
+    return {day: (low, high) for day, (low, high) in ranges.items() if not low <= counts[day] <= high}
+
+
+def test_learned_ranges_flag_the_drop_and_no_ordinary_day(shop, default_day):
+    unusual = unusual_days(daily_counts(shop, "fct_orders", "order_date"))
+    # The second fails a check as well.
+    assert set(unusual) == {"2026-04-02", "2026-04-18"}
+    assert unusual["2026-04-02"] == (19, 32)
+    assert not unusual_days(daily_counts(shop, "fct_refunds", "refund_date"))
+    assert not unusual_days(daily_counts(shop, "daily_revenue", "revenue_date"))
+
+
+def test_the_late_batch_restates_one_day_and_fails_no_check(shop, default_day):
+    before = daily_counts(shop, "fct_orders", "order_date")
+    late = "{partition_key: 2026-04-15, late_batch: true}"
+    run = shop.dbt("build", "--warn-error", "--select", "stg_orders+", "stg_load_manifest", "--vars", late)
+    assert run.code == 0, run.output
+    after = daily_counts(shop, "fct_orders", "order_date")
+    assert before["2026-04-15"] == 25 and after == before | {"2026-04-15": 28}
+    assert "2026-04-15" not in unusual_days(after)
+
+
+def test_a_rerun_of_all_days_finds_exactly_the_faults_of_the_fortnight(shop, default_day):
+    days = ("--vars", f"partition_key: {ALL_DAYS}")
     assert shop.dbt("build", "--exclude-resource-type", "test", *days).code == 0
     verify_fortnight(shop.dbt("test", *days))
 
