@@ -185,9 +185,10 @@ def _discount_deferred(invocation: Invocation, project: Project) -> None:
     """Under `--defer --favor-state`, tests of what was not built here read another environment."""
     for node, result in invocation.results.items():
         owners = project.checks[node].owners if node in project.checks else ()
-        deferred = any(project.assets[one].has_build and one not in invocation.results for one in owners)
-        if deferred and result.outcome in ("success", "warn"):
-            result.outcome, result.marker = "skipped", None
+        deferred = [project.assets[owner].has_build and owner not in invocation.results for owner in owners]
+        # A test that also read a table of this environment may have found its fault there.
+        if any(deferred) and (all(deferred) or result.outcome == "success"):
+            result.outcome, result.marker, result.failures = "skipped", None, None
 
 
 def _warnings_are_errors(args: _Args) -> bool:

@@ -1,7 +1,8 @@
 """The user's dbt arguments, and the dbt commands that `build` makes of them."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from datetime import UTC
 from pathlib import Path
 from typing import Any
@@ -14,38 +15,46 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import parse_time
 
 _ALIASES = {
+    "-d": "--debug",
     "-f": "--full-refresh",
+    "-q": "--quiet",
+    "-t": "--target",
+    "-x": "--fail-fast",
     "-s": "--select",
     "-m": "--select",
     "--models": "--select",
     "--model": "--select",
+    "--resource-types": "--resource-type",
+    "--exclude-resource-types": "--exclude-resource-type",
 }
 _WINDOW = ("--event-time-start", "--event-time-end")
-_ONLY_FOR_BUILD = (
-    *_WINDOW,
-    *("--empty", "--no-empty", "--full-refresh", "--sample", "--show"),
-    *(
-        "--export-saved-queries",
-        "--no-export-saved-queries",
-        "--include-saved-query",
-        "--no-include-saved-query",
-    ),
+_SELECTION = (
+    *("--select", "--exclude", "--selector", "--indirect-selection"),
+    *("--resource-type", "--exclude-resource-type"),
 )
+_DEFERRAL = ("--state", "--defer-state", "--favor-state", "--no-favor-state")
+# Which command takes which option. dbt's help is asked about any other, which costs a start of dbt.
+_FOR_ALL = (
+    *_SELECTION,
+    *_DEFERRAL,
+    *("--defer", "--no-defer", "--target", "--profile", "--profiles-dir", "--project-dir", "--vars"),
+    *("--target-path", "--log-path", "--warn-error", "--fail-fast", "--no-partial-parse", "--no-use-colors"),
+)
+_ONLY_FOR_BUILD = (*_WINDOW, "--empty", "--no-empty", "--full-refresh", "--sample", "--show")
 # `dbt ls` does not take these, or would print its list in another form.
 _NOT_FOR_LS = (
-    *_ONLY_FOR_BUILD,
-    *(
-        "--store-failures",
-        "--threads",
-        "--log-format",
-        "--log-level",
-        "--debug",
-        "-d",
-        "--quiet",
-        "-q",
-        "--no-quiet",
-    ),
+    "--store-failures",
+    "--threads",
+    "--log-format",
+    "--log-level",
+    "--debug",
+    "--quiet",
+    "--no-quiet",
 )
+_OPTION_HEADING = re.compile(r"^ {1,8}(-.*?)(?:  |$)", re.MULTILINE)
+
+# Gives the help text of a dbt command.
+Help = Callable[[str], str]
 
 
 class DbtArguments:
@@ -117,17 +126,43 @@ class DbtArguments:
         given = self._value("--log-path")
         return Path(given) if given else self.project_dir / str(self._project.get("log-path") or "logs")
 
-    def listing(self) -> list[str]:
-        form = ["--quiet", "--log-format", "text", "--output", "json", "--output-keys", "unique_id"]
-        return ["ls", *self._passed_on(without=_NOT_FOR_LS), *form]
+    @property
+    def favors_state(self) -> bool:
+        return self._flag("--defer") and self._flag("--favor-state")
 
-    def steps(self, microbatch: bool) -> list[list[str]]:
-        """One failed test makes dbt skip descendants for a whole range, so a range is tested afterwards."""
-        build = ["build", *self._passed_on(), *(self._window() if microbatch else ())]
-        if len(self.keys) < 2 or self.empty_or_sampled:
-            return [build]
-        test = ["test", *self._passed_on(without=_ONLY_FOR_BUILD), "--exclude-resource-type", "unit_test"]
-        return [[*build, "--exclude-resource-type", "test"], test]
+    @property
+    def may_catch_up(self) -> bool:
+        """Whether to run what dbt skips after a failed test, for the sake of a range's other partitions."""
+        return len(self.keys) > 1 and not (self.empty_or_sampled or self._flag("--fail-fast"))
+
+    def listing(self, help_of: Help) -> list[str]:
+        form = ["--quiet", "--log-format", "text", "--output", "json", "--output-keys", "unique_id"]
+        return ["ls", *self._passed_on([*_NOT_FOR_LS, *self._refused_by("ls", help_of)]), *form]
+
+    def build(self, microbatch: bool) -> list[str]:
+        return ["build", *self._passed_on(), *(self._window() if microbatch else ())]
+
+    def build_skipped(self, state_dir: Path, microbatch: bool) -> list[str]:
+        return ["build", *self._skipped_in(state_dir), *(self._window() if microbatch else ())]
+
+    def test_skipped(self, state_dir: Path, help_of: Help) -> list[str]:
+        """Not `build`, in which one failed test would skip the tests below it."""
+        return ["test", *self._skipped_in(state_dir, self._refused_by("test", help_of))]
+
+    def _skipped_in(self, state_dir: Path, without: Sequence[str] = ()) -> list[str]:
+        """Selects the nodes that the folder's results call skipped. The user's state is still deferred to."""
+        deferred_to = self._value("--defer-state") or self._value("--state")
+        return [
+            *self._passed_on([*_SELECTION, *_DEFERRAL, *without]),
+            *("--select", "result:skipped", "--indirect-selection", "empty", "--state", str(state_dir)),
+            *(("--defer-state", deferred_to, "--no-favor-state") if deferred_to else ()),
+        ]
+
+    def _refused_by(self, command: str, help_of: Help) -> list[str]:
+        unknown = {option for option, *_ in self._options} - {*_FOR_ALL, *_ONLY_FOR_BUILD, *_NOT_FOR_LS}
+        headings = _OPTION_HEADING.findall(help_of(command)) if unknown else []
+        listed = re.split(r"[\s,/=]+", " ".join(headings))
+        return [*_ONLY_FOR_BUILD, *unknown.difference(listed)]
 
     def _passed_on(self, without: Sequence[str] = ()) -> list[str]:
         replaced = ("--project-dir", "--vars") if self.keys else ("--project-dir",)
@@ -190,12 +225,24 @@ def _variable(option: str) -> str:
     return option[2:].replace("-", "_").upper()
 
 
+def _short_options(word: str) -> list[list[str]]:
+    """As dbt reads them: `-xq` is two flags, and `-tprod` an option with its value."""
+    name, rest = word[:2], word[2:]
+    if not rest or name not in _ALIASES:
+        return [[_ALIASES.get(word, word)]]
+    if _ALIASES[name] in ("--select", "--target"):
+        return [[_ALIASES[name], rest]]
+    return [[_ALIASES[name]], *_short_options(f"-{rest}")]
+
+
 def _grouped(words: Sequence[str]) -> list[list[str]]:
     options: list[list[str]] = []
     for word in words:
-        if word.startswith("-"):
-            name, equals, value = word.partition("=") if word.startswith("--") else (word, "", "")
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
             options.append([_ALIASES.get(name, name), *([value] if equals else [])])
+        elif word.startswith("-"):
+            options += _short_options(word)
         elif options:
             options[-1].append(word)
         else:

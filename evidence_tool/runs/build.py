@@ -3,9 +3,7 @@
 import subprocess
 import sys
 import uuid
-import warnings
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,17 +11,16 @@ from msgspec import Struct
 
 from evidence_tool.artifacts.freshness import read_freshness
 from evidence_tool.artifacts.listing import read_listing
-from evidence_tool.artifacts.log import LogTail
 from evidence_tool.artifacts.manifest import read_manifest
-from evidence_tool.artifacts.model import Asset, Invocation, Project, Result, Run
 from evidence_tool.artifacts.results import RUN_RESULTS, TOKEN_VARIABLE
-from evidence_tool.artifacts.run import covers_assets, merge, read_target, with_freshness
+from evidence_tool.artifacts.run import covers_assets, merge, with_freshness
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.lakehouse.iceberg import require_pyiceberg
 from evidence_tool.runs.arguments import DbtArguments
 from evidence_tool.runs.generate import Generated, Provenance, record_run
 from evidence_tool.runs.pending import end_pending, give_up, mark_pending
 from evidence_tool.runs.process import Dbt, find_dbt
+from evidence_tool.runs.steps import Steps
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.observed import run_keys
 
@@ -61,27 +58,24 @@ def build(
     token = uuid.uuid4().hex
     with Dbt(find_dbt(dbt), {TOKEN_VARIABLE: token}) as program:
         workspace.progress("Asking dbt what is selected")
-        status, listing = program.run(arguments.listing(), subprocess.PIPE)
+        status, listing = program.run(arguments.listing(program.help), subprocess.PIPE)
         workspace.progress("")
         if status or program.interrupted:
             print(listing.decode(errors="replace"), end="", file=output or sys.stdout)
             return Built(status, interrupted=program.interrupted)
         project, selected = read_manifest(arguments.target_dir).project, read_listing(listing)
         to_build = [asset for asset in project.assets.values() if asset.id in selected and asset.has_build]
-        steps = arguments.steps(microbatch=any(asset.batch_grain for asset in to_build))
+        command = arguments.build(microbatch=any(asset.batch_grain for asset in to_build))
         slots = mark_pending(
             workspace, project, to_build, arguments.expected_keys or arguments.window_keys, token
         )
         try:
-            runs = []
-            for step in steps:
-                code, run = _run_step(program, step, arguments, project, to_build, token, output)
-                status = status or code
-                runs.append(run)
-                selected.update(run.invocations[0].results)
-                if run.invocations[0].incomplete:
-                    break
-            run = merge(runs)
+            steps = Steps(program, arguments, project, token, output)
+            steps.run(command, to_build)
+            if arguments.may_catch_up:
+                steps.catch_up()
+            run, status = merge(steps.runs), steps.status
+            selected.update(node for invocation in run.invocations for node in invocation.results)
             # dbt 2.0 does not record its vars, nor does any version those of dbt_project.yml.
             for invocation in run.invocations:
                 invocation.keys = invocation.keys or arguments.expected_keys
@@ -98,46 +92,3 @@ def build(
             raise
         end_pending(workspace, slots, token)
         return Built(status, generated, selected, program.interrupted)
-
-
-def _run_step(
-    program: Dbt,
-    step: list[str],
-    arguments: DbtArguments,
-    project: Project,
-    to_build: list[Asset],
-    token: str,
-    output: IO[Any] | None,
-) -> tuple[int, Run]:
-    log, started = LogTail(arguments.log_dir), datetime.now(UTC)
-    status, _ = program.run(step, output)
-    ended = datetime.now(UTC)
-    try:
-        run = _own_results(arguments, started, token)
-    except EvidenceError as error:
-        if status in (0, 1):  # after a crash, no results are to be expected
-            warnings.warn(str(error), RuntimeWarning, stacklevel=2)
-        run = Run(
-            project, [Invocation(f"unfinished-{uuid.uuid4()}", step[0], started, ended, {}, incomplete=True)]
-        )
-    (invocation,) = run.invocations
-    invocation.incomplete |= program.interrupted or status not in (0, 1)
-    invocation.empty_or_sampled = bool(invocation.empty_or_sampled or arguments.empty_or_sampled)
-    if step[0] == "build" and (status or invocation.incomplete):
-        # dbt lists only what it finished. Where its log cannot tell, all the rest may be half written.
-        began = log.started_nodes()
-        for asset in to_build:
-            if asset.id not in invocation.results and (began is None or asset.id in began):
-                invocation.results[asset.id] = Result("unfinished", started, ended)
-    return status, run
-
-
-def _own_results(arguments: DbtArguments, started: datetime, token: str) -> Run:
-    run = read_target(arguments.target_dir)
-    (invocation,) = run.invocations
-    if invocation.finished < started or invocation.token not in (token, None):
-        raise EvidenceError(
-            f"{arguments.target_dir / RUN_RESULTS} is of another invocation. "
-            "Give builds that run at the same time each a --target-path."
-        )
-    return run

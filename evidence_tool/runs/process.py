@@ -54,6 +54,9 @@ class Dbt:
         if self._process and not already_sent:
             self._process.send_signal(number)
 
+    def help(self, command: str) -> str:
+        return self.run([command, "--help"], subprocess.PIPE)[1].decode(errors="replace")
+
     def run(self, arguments: list[str], stdout: IO[Any] | int | None = None) -> tuple[int, bytes]:
         """The exit status, and the output where `stdout` is a pipe."""
         try:

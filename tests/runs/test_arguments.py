@@ -8,6 +8,10 @@ from evidence_tool.runs.arguments import DbtArguments, project_dir_in
 from tests.support.verdicts import DAY, TWO_DAYS
 
 
+def no_help(command):
+    raise AssertionError("known flags must not cost a start of dbt")
+
+
 def after(words, option):
     return words[words.index(option) + 1]
 
@@ -16,7 +20,7 @@ def after(words, option):
     "given", [["--vars", "{since: 2026-01-01, city: 北京}"], ['--vars={since: 2026-01-01, "city": "北京"}']]
 )
 def test_the_partition_joins_the_users_vars(tmp_path, given):
-    (step,) = DbtArguments([*given, "-s", "a", "b"], tmp_path, f"dt={DAY}").steps(microbatch=False)
+    step = DbtArguments([*given, "-s", "a", "b"], tmp_path, f"dt={DAY}").build(microbatch=False)
     assert step[:4] == ["build", "--select", "a", "b"] and step.count("--vars") == 1
     assert yaml.safe_load(after(step, "--vars")) == {
         "since": datetime.date(2026, 1, 1),
@@ -39,17 +43,41 @@ def test_the_partition_joins_the_users_vars(tmp_path, given):
     ],
 )
 def test_microbatch_gets_the_window(tmp_path, partition, words, window):
-    step = DbtArguments(words, tmp_path, partition).steps(microbatch=True)[0]
+    step = DbtArguments(words, tmp_path, partition).build(microbatch=True)
     assert (after(step, "--event-time-start"), after(step, "--event-time-end")) == window
 
 
-def test_a_range_is_built_and_then_tested(tmp_path):
-    arguments = DbtArguments(["--threads", "4", "--show", "--target", "prod"], tmp_path, TWO_DAYS)
-    build, test = arguments.steps(microbatch=True)
-    assert (build[0], after(build, "--exclude-resource-type"), test[0]) == ("build", "test", "test")
-    assert {"--threads", "--target"} <= set(test) and not {"--show", "--event-time-start"} & set(test)
-    assert "--threads" not in arguments.listing() and after(arguments.listing(), "--target") == "prod"
-    assert len(DbtArguments(["--empty"], tmp_path, TWO_DAYS).steps(microbatch=True)) == 1
+def test_catching_up_replaces_the_selection_and_keeps_the_rest(tmp_path):
+    words = ["--threads", "4", "--show", "-tprod", "--selector", "nightly", "--resource-types", "model"]
+    arguments = DbtArguments([*words, "--defer", "--favor-state", "--state", "old"], tmp_path, TWO_DAYS)
+    build, test = arguments.build_skipped(tmp_path, True), arguments.test_skipped(tmp_path, no_help)
+    for step in (build, test):
+        given = [
+            after(step, name) for name in ("--select", "--state", "--defer-state", "--target", "--threads")
+        ]
+        assert given == ["result:skipped", str(tmp_path), "old", "prod", "4"]
+        assert not {"--selector", "--resource-type", "--favor-state"} & set(step)
+    assert {"--show", "--event-time-start"} <= set(build) - set(test)
+    assert "--threads" not in arguments.listing(no_help)
+
+
+@pytest.mark.parametrize(
+    ("partition", "words", "expected"),
+    [(TWO_DAYS, [], True), (DAY, [], False), (TWO_DAYS, ["--empty"], False), (TWO_DAYS, ["-qx"], False)],
+)
+def test_only_a_range_catches_up(tmp_path, partition, words, expected):
+    assert DbtArguments(words, tmp_path, partition).may_catch_up is expected
+
+
+def test_an_unknown_flag_goes_to_the_commands_whose_help_lists_it(tmp_path):
+    text = """Options:
+  --new / --no-new    Unlike --sqlparse, this is for
+                      --sqlparse every command.
+  -r, --record PATH   Where to.
+"""
+    arguments = DbtArguments(["--sqlparse", "{}", "--no-new", "-r", "x"], tmp_path, None)
+    assert arguments.listing(lambda command: text)[:5] == ["ls", "--no-new", "-r", "x", "--project-dir"]
+    assert after(arguments.build(False), "--sqlparse") == "{}"
 
 
 @pytest.mark.parametrize(
@@ -88,9 +116,9 @@ def test_the_projects_profile_serves_where_dbt_would_find_none(tmp_path, monkeyp
     (project / "profiles.yml").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
-    assert after(DbtArguments([], project, None).listing(), "--profiles-dir") == str(project)
+    assert after(DbtArguments([], project, None).listing(no_help), "--profiles-dir") == str(project)
     (tmp_path / "profiles.yml").touch()
-    assert "--profiles-dir" not in DbtArguments([], project, None).listing()
+    assert "--profiles-dir" not in DbtArguments([], project, None).listing(no_help)
 
 
 def test_where_dbt_works(tmp_path):

@@ -27,7 +27,7 @@ class Result:
 
     @property
     def marker(self):
-        found = re.search(r"/\* run_evidence:v1 (.*?) \*/", self.sql)
+        found = re.search(r"/\* run_evidence:v\d (.*?) \*/", self.sql)
         return json.loads(found[1]) if found else None
 
     @property
@@ -50,6 +50,14 @@ class Project:
     folder: Path
     programs: Path = BIN
     env: dict[str, str] = field(default_factory=dict)
+    prelude: str = ""  # Python that runs in dbt's process first
+
+    def program(self):
+        """A `dbt` that has this project's environment, for `evidence_tool build --dbt`."""
+        setup = f"import os; os.environ.update({self.env!r}); os.chdir({str(self.folder)!r})"
+        self.write("bin/dbt", "\n".join([f"#!{self.programs / 'python'}", setup, self.prelude, DBT]))
+        (self.folder / "bin/dbt").chmod(0o755)
+        return self.folder / "bin/dbt"
 
     def write(self, path, content):
         file = self.folder / path
@@ -66,7 +74,7 @@ class Project:
             "PYTHONDONTWRITEBYTECODE": "",  # without cached bytecode, each start takes seconds longer
         }
         done = subprocess.run(
-            [self.programs / "python", "-c", DBT, "--no-use-colors", *args],
+            [self.programs / "python", "-c", f"{self.prelude}\n{DBT}", "--no-use-colors", *args],
             cwd=self.folder,
             env=os.environ | env | self.env,
             stdout=subprocess.PIPE,
