@@ -7,9 +7,10 @@ from evidence_tool.render.findings import Finding, describe_keys, fold, tally
 from evidence_tool.render.terminal import heading, painted, table
 from evidence_tool.runs.generate import Generated
 from evidence_tool.verdict.record import LAKEHOUSE, Record
-from evidence_tool.verdict.wording import short_name
+from evidence_tool.verdict.wording import describe_null_partition, short_name
 
 _MOST_FAILED, _MOST_SKIPPED, _MOST_NOTES, _MOST_PASSED = 6, 3, 3, 15
+_ROW_COUNTS = ("output_rows", "actual_rows", "rows")
 
 
 def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:
@@ -64,13 +65,33 @@ def _passed(records: list[Record], brief: bool) -> list[str]:
         return []
     rows = []
     for asset, own in by_asset.items():
-        counts = [record.output_row_count for record in own]
         rows.append(
             (
                 short_name(asset),
                 describe_keys([record.partition_key for record in own]),
                 count(sum(check.ran for check in own[0].checks), "check"),
-                "" if None in counts else count(sum(filter(None, counts)), "row"),
+                _rows(own),
             )
         )
     return table(rows, indent=2)
+
+
+def _rows(records: list[Record]) -> str:
+    """The rows that one asset's records cover. A count of the whole table stands in each of them."""
+    counts = [record.output_row_count for record in records if record.output_row_count is not None]
+    notes = [
+        note for check in records[-1].checks for note in describe_null_partition(check.measurements or {})
+    ]
+    if len(counts) < len(records):
+        return "".join(notes[:1])
+    total = sum(counts) if all(map(_counts_its_partition, records)) else counts[-1]
+    return ", and ".join([count(total, "row"), *notes[:1]])
+
+
+def _counts_its_partition(record: Record) -> bool:
+    return any(
+        check.scope == "partition"
+        and not (check.filtered or check.measured_partition)
+        and any((check.measurements or {}).get(name) == record.output_row_count for name in _ROW_COUNTS)
+        for check in record.checks
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from evidence_tool.artifacts.marker import NULL_PARTITION_ROWS
 from evidence_tool.artifacts.model import FRESHNESS, PRODUCER
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import count, some
@@ -39,11 +40,15 @@ def describe_check(check: Check) -> str:
     if not check.measurements:
         return _UNMEASURED.get(check.reason, check.status)
     try:
-        return "; ".join(
-            _DESCRIBERS.get(check.kind or "", _other)(check.measurements, check.thresholds or {})
-        )
+        described = _DESCRIBERS.get(check.kind or "", _other)(check.measurements, check.thresholds or {})
+        return "; ".join([*described, *describe_null_partition(check.measurements)])
     except (KeyError, TypeError, ValueError, AttributeError):  # figures of another release of the package
         return "; ".join(f"{name} {value}" for name, value in check.measurements.items())
+
+
+def describe_null_partition(found: Figures) -> Iterator[str]:
+    if rows := found.get(NULL_PARTITION_ROWS):
+        yield f"{count(rows, 'row')} in no partition (NULL partition value)"
 
 
 def describe_reason(record: Record, code: str) -> list[str]:
@@ -115,14 +120,19 @@ def _row_count(found: Figures, limits: Figures) -> Iterator[str]:
         yield count(found["input_rows"], "input row") + ratio + _bounds(limits, "ratio")
 
 
+def _total(value: float | None) -> str:
+    """JSON has no such numbers, so the marker leaves them out."""
+    return "NaN or infinity" if value is None else _number(value)
+
+
 def _manifest(found: Figures, limits: Figures) -> Iterator[str]:
     rows = count(found["actual_rows"], "row")
     if not found["manifest_entries"]:
         yield f"{rows}, and no entry in the manifest"
         return
     yield f"{rows} against {_number(found['declared_rows'] or 0)} declared"
-    if found.get("declared_total") is not None:
-        yield f"total {_number(found.get('actual_total') or 0)} against {_number(found['declared_total'])}"
+    if "total_tolerance" in limits or "declared_total" in found:
+        yield f"total {_total(found.get('actual_total'))} against {_total(found.get('declared_total'))}"
     if found.get("invalid_entries"):
         yield count(found["invalid_entries"], "invalid entry", "invalid entries")
     for fault in ("absent", "undeclared", "miscounted"):

@@ -74,7 +74,9 @@
                 ~ ', which is no date. Write 2026-12-25 or 2026-12-24..2026-12-26.'
             ) %}
         {% endif %}
-        {% do excepted.update(excepted.fromkeys(periods.partitions)) %}
+        {% for key in periods.partitions %}
+            {% do excepted.update({key: true}) %}
+        {% endfor %}
     {% endfor %}
 
     {% set slots = [] %}

@@ -17,7 +17,7 @@
     {%- do run_evidence._require_ascending(given, ['warn_rate', 'max_rate']) %}
 
     {%- set check = run_evidence._begin('required_field_null_rate', model, given) %}
-    {%- set aliases, fields, aggregates = {}, {}, {'row_total': 'count(*)'} %}
+    {%- set aliases, fields, unplaced, aggregates = {}, {}, {}, {'row_total': 'count(*)'} %}
     {%- set required, wanted = ['row_total > 0 or ' ~ check.allowed_empty], [] %}
     {%- for name in given.columns %}
         {%- set column = run_evidence._column(check.table, name, 'columns') %}
@@ -27,23 +27,34 @@
             {%- set missing = missing ~ ' or trim(replace(replace(replace(' ~ run_evidence._as_text(column)
                 ~ ", chr(9), ''), chr(10), ''), chr(13), '')) = ''" %}
         {%- endif %}
+        {%- set total = 'row_total' %}
         {%- do aliases.update({column.name: alias}) %}
-        {%- do fields.update({'is_null_' ~ loop.index: run_evidence._one_if(missing)}) %}
-        {%- do aggregates.update({alias: 'sum(is_null_' ~ loop.index ~ ')'}) %}
+        {%- set same = check.window and (
+            column.sql == check.column.sql if check.table.types else column.name | lower == check.column.name | lower
+        ) %}
+        {%- if same %}
+            {#- A row with no partition value is in no partition, and may belong to any. So it counts in each. #}
+            {%- do unplaced.update({alias: '(select count(*) from ' ~ check.table.relation ~ ' where ' ~ missing ~ ')'}) %}
+            {%- set total = 'row_total + ' ~ alias %}
+        {%- else %}
+            {%- do fields.update({'is_null_' ~ loop.index: run_evidence._one_if(missing)}) %}
+            {%- do aggregates.update({alias: 'sum(is_null_' ~ loop.index ~ ')'}) %}
+        {%- endif %}
         {%- for rate, conditions in [(given.max_rate, required), (given.warn_rate, wanted)] if rate is not none %}
             {%- do conditions.append(
-                alias ~ ' <= ' ~ run_evidence._literal(rate) ~ ' * ' ~ run_evidence._as_bigint('row_total')
+                alias ~ ' <= ' ~ run_evidence._literal(rate) ~ ' * ' ~ run_evidence._as_bigint(total)
             ) %}
         {%- endfor %}
     {%- endfor %}
 
     {%- set scan = run_evidence._scan(check.table, check.column, check.window, fields) %}
-    {%- set result = run_evidence._measure(check, scan, aggregates, required, wanted) %}
+    {%- set result = run_evidence._measure(check, scan, aggregates, required, wanted, unplaced) %}
     {%- for row in result.rows %}
         {%- set nulls, rates = {}, {} %}
         {%- for name, alias in aliases.items() %}
+            {%- set total = row.row_total + (row[alias] if alias in unplaced else 0) %}
             {%- do nulls.update({name: row[alias]}) %}
-            {%- do rates.update({name: row[alias] / row.row_total} if row.row_total else {}) %}
+            {%- do rates.update({name: row[alias] / total} if row.row_total else {}) %}
         {%- endfor %}
         {%- do row.update(measurements={'rows': row.row_total, 'nulls': nulls, 'rates': rates}) %}
     {%- endfor %}

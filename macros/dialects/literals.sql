@@ -62,7 +62,10 @@
     {% for row in rows %}
         {% do literals.append([]) %}
         {% for value in row %}
-            {% do literals[-1].append(value if value is integer else run_evidence._literal(value)) %}
+            {% set literal = value if value is integer else run_evidence._literal(value) %}
+            {# Redshift, like PostgreSQL before 10, cannot sort or compare a string that was selected with no type. #}
+            {% set untyped = value is string and literals | length == 1 %}
+            {% do literals[-1].append('cast(' ~ literal ~ ' as ' ~ dbt.type_string() ~ ')' if untyped else literal) %}
         {% endfor %}
     {% endfor %}
     {{ return(adapter.dispatch('select_rows', 'run_evidence')(names, literals)) }}

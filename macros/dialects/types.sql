@@ -20,15 +20,18 @@
 {% endmacro %}
 
 
-{# date, timestamp, string, number or other, from any adapter's name for a type; none for no type. #}
+{#
+  date, timestamp, string, number or other, from any adapter's name for a type; none for no type.
+  dbt-spark gives `date_type` and the like over Thrift, and Python's names, such as `str`, over ODBC.
+#}
 {% macro _type_family(type) %}
     {% for family, pattern in {
         'other': '.*\\]$|array|interval',
-        'date': 'date$',
+        'date': 'date(_type)?$',
         'timestamp': 'timestamp|datetime',
-        'string': '(n?var|bp|n)?char|text|string|unicode',
+        'string': '(n?var|bp|n)?char|text|string|str$|unicode',
         'number': '(u?(tiny|small|big|huge)?|long)int|long$|numeric|bignumeric|decimal|number|fixed',
-    }.items() if modules.re.match(pattern, type) %}
+    }.items() if modules.re.search('^(?:' ~ pattern ~ ')', type) %}
         {{ return(family) }}
     {% endfor %}
     {{ return('other' if type else none) }}

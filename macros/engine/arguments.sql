@@ -45,7 +45,7 @@
     {% set items = value if value is sequence and value is not string and value is not mapping else [value] %}
 
     {% if form in ('count', 'number', 'rate') %}
-        {% if modules.re.fullmatch('(?a)(\\d{1,18}(\\.\\d*)?|\\.\\d+)(e-\\d+|e\\+?0*\\d)?', text) %}
+        {% if run_evidence._match('([0-9]{1,18}([.][0-9]*)?|[.][0-9]+)(e-[0-9]+|e[+]?0*[0-9])?', text) %}
             {% set number = run_evidence._json_number(text | int if text.isdigit() else text | float) %}
             {% if form == 'number' or (form == 'count' and number is integer) or (form == 'rate' and number <= 1) %}
                 {{ return(number) }}
@@ -64,7 +64,7 @@
         {% for item in items if item is string or item is number or item.isoformat is defined %}
             {% do texts.append(item | lower if item is boolean else item | string) %}
         {% endfor %}
-        {% if texts | length == items | length and (texts | join).isprintable() %}
+        {% if texts | length == items | length and run_evidence._is_printable(texts | join) %}
             {{ return(texts | unique(case_sensitive=true) | list) }}
         {% endif %}
     {% endif %}

@@ -9,13 +9,37 @@
 
 {% macro _declare() %}
     {% set levels = {'fail_calc': 'coalesce(max(fault_level), 0)', 'warn_if': '>= 1', 'error_if': '>= 2'} %}
-    {% do config(levels.copy()) %}
-    {% for name, value in levels.items() if execute and config.get(name) != value %}
-        {% do run_evidence._refuse(
-            'the config `' ~ name ~ '` would hide failures, since the check returns a level and not a row count. '
-            ~ 'Remove it, and set thresholds in the arguments, or `severity: warn`.'
-        ) %}
+    {% do config(dict(levels)) %}
+    {% if execute and not run_evidence._dbt_counts_rows() %}
+        {% set defaults = run_evidence._row_counting() %}
+        {% set wrong = [] %}
+        {% for name, value in levels.items() if config.get(name) != value %}
+            {% do wrong.insert(wrong | length if config.get(name) == defaults[name] else 0, name) %}
+        {% endfor %}
+        {% if wrong %}
+            {% do run_evidence._refuse(
+                'the config `' ~ wrong[0] ~ '` would hide failures, since the check returns a level and not a row '
+                ~ 'count. Remove it, and set thresholds in the arguments, or `severity: warn`.'
+            ) %}
+        {% endif %}
+    {% endif %}
+{% endmacro %}
+
+
+{#
+  While it parses, dbt looks a test up without its package. So if the project or another package has a test
+  of the same name, `_declare` is never called, and dbt's default configs stand.
+#}
+{% macro _dbt_counts_rows() %}
+    {% for name, value in run_evidence._row_counting().items() if config.get(name) != value %}
+        {{ return(false) }}
     {% endfor %}
+    {{ return(true) }}
+{% endmacro %}
+
+
+{% macro _row_counting() %}
+    {{ return({'fail_calc': 'count(*)', 'warn_if': '!= 0', 'error_if': '!= 0'}) }}
 {% endmacro %}
 
 
@@ -56,18 +80,15 @@
 {#
   `rows_sql` selects `slot`, the partition's place in the window, and what `aggregates` reads.
   One aggregate is `row_total`. A partition fails unless each of `required` is true, so that
-  a NULL never passes, and warns unless each of `wanted` is.
+  a NULL never passes, and warns unless each of `wanted` is. `constants` are the same in every partition.
 #}
-{% macro _measure(check, rows_sql, aggregates, required, wanted=[]) %}
-    {% set spine = [] %}
-    {% for key in (check.window.partitions if check.window else [none]) %}
-        {% do spine.append([loop.index0, key, 1 if loop.index0 in check.excused else 0]) %}
-    {% endfor %}
-    {% set names = ['partition_key', 'fault_level'] + aggregates | list %}
+{% macro _measure(check, rows_sql, aggregates, required, wanted=[], constants={}) %}
+    {% set keys = check.window.partitions if check.window else [none] %}
+    {% set names = ['partition_key', 'fault_level'] + aggregates | list + constants | list %}
 
     {% set sql -%}
 with spine as (
-    {{ run_evidence._literal_rows(['slot', 'partition_key', 'excused'], spine) }}
+    {{ run_evidence._spine(check, keys) }}
 ),
 
 scanned as (
@@ -89,6 +110,9 @@ measured as (
         spine.*
         {%- for name in aggregates %},
         coalesce(counted.{{ name }}, 0) as {{ name }}
+        {%- endfor %}
+        {%- for name, constant in constants.items() %},
+        {{ constant }} as {{ name }}
         {%- endfor %}
     from spine
     left join counted on counted.slot = spine.slot
@@ -112,21 +136,44 @@ graded as (
     {% set rows = [] %}
     {% if run_evidence._can_measure() %}
         {% for found in run_query(sql ~ '\nselect ' ~ names[1:] | join(', ') ~ ' from graded order by slot') %}
-            {% set row = {'partition_key': spine[loop.index0][1]} %}
+            {% set row = {'partition_key': keys[loop.index0]} %}
             {% for value in found %}
                 {% set number = value if value is integer else run_evidence._json_number(value) %}
                 {% do row.update({names[loop.index]: number}) %}
             {% endfor %}
             {% do rows.append(row) %}
         {% endfor %}
-        {% if rows | length != spine | length %}
+        {% if rows | length != keys | length %}
             {% do run_evidence._refuse(
-                'the adapter returned ' ~ rows | length ~ ' of ' ~ spine | length
+                'the adapter returned ' ~ rows | length ~ ' of ' ~ keys | length
                 ~ ' partitions. Check a shorter range.'
             ) %}
         {% endif %}
     {% endif %}
     {{ return({'sql': sql, 'names': names, 'rows': rows}) }}
+{% endmacro %}
+
+
+{# A row for each partition, with or without data: `slot`, `partition_key` and `excused`. #}
+{% macro _spine(check, keys) %}
+    {% if run_evidence._is_long(check.window) %}
+        {{ return(run_evidence._calendar_spine(check.window, check.excused)) }}
+    {% endif %}
+    {% set rows = [] %}
+    {% for key in keys %}
+        {% do rows.append([loop.index0, key, 1 if loop.index0 in check.excused else 0]) %}
+    {% endfor %}
+    {{ return(run_evidence._literal_rows(['slot', 'partition_key', 'excused'], rows)) }}
+{% endmacro %}
+
+
+{# How many rows no partition's check can see, because their partition column is NULL. #}
+{% macro _count_null_partition(check) %}
+    {% if not check.window %}
+        {{ return(0) }}
+    {% endif %}
+    {% set sql = 'select count(*) as null_rows from ' ~ check.table.relation ~ ' where ' ~ check.column.sql ~ ' is null' %}
+    {{ return(run_query(sql)[0][0] | int) }}
 {% endmacro %}
 
 

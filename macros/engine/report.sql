@@ -1,20 +1,21 @@
 {# The test's SQL. Each of `result.rows` has been given its `measurements`. #}
 {% macro _report(check, result, thresholds) %}
     {%- set rows = result.rows[check.lookback:] -%}
-    {%- if rows -%}
-        {#- Under --empty the query has shown only that it runs. -#}
-        {{ run_evidence._marker(check, thresholds, [] if flags.EMPTY else rows) }}
-        {%- set faults = rows | selectattr('fault_level') | sort(attribute='fault_level', reverse=true) -%}
-        {%- do run_evidence._log_faults([] if flags.EMPTY else faults) -%}
+    {%- set faults = rows | selectattr('fault_level') | sort(attribute='fault_level', reverse=true) -%}
+    {%- set most_listed = 100 -%}
+
+    {%- set query -%}
+    {#- dbt needs only the worst level, unless it stores the rows. Many are cheaper to find again than to list. -#}
+    {%- if rows and not (faults[most_listed:] and dbt.should_store_failures()) -%}
         {%- set literals = [] -%}
         {#- With none at fault, one row still gives store_failures its column types. -#}
-        {%- for row in faults or rows[:1] -%}
+        {%- for row in faults[:most_listed] or rows[:1] -%}
             {%- set values = [] -%}
             {%- for name in result.names -%}
                 {%- do values.append(row[name]) -%}
             {%- endfor -%}
             {%- do literals.append(values) -%}
-        {%- endfor %}
+        {%- endfor -%}
 with graded as (
     {{ run_evidence._literal_rows(result.names, literals) }}
 )
@@ -24,9 +25,31 @@ with graded as (
 
 select {{ result.names | join(', ') }}
 from graded
-where {{ '1 = 0' if flags.EMPTY else 'fault_level > 0' }}
+where {{ '1 = 0' if flags.EMPTY else 'fault_level > ' ~ run_evidence._level_kept_from_dbt(rows) }}
 {#- Failures first, so that a `limit` config cannot leave only the warnings. #}
 order by fault_level desc, partition_key
+    {%- endset -%}
+
+    {%- if rows -%}
+        {#- Under --empty the query has shown only that it runs. -#}
+        {%- do run_evidence._log_faults([] if flags.EMPTY else faults) -%}
+        {{ run_evidence._marker(check, thresholds, [] if flags.EMPTY else rows, query | length) }}
+{% endif -%}
+    {{ query }}
+{% endmacro %}
+
+
+{#
+  The highest level whose partitions are not returned. Where dbt counts rows, any row is a failure to it,
+  so a warning is left to the marker, if there is one and dbt would not treat the two levels alike anyway.
+#}
+{% macro _level_kept_from_dbt(measured) %}
+    {% if not (measured and run_evidence._dbt_counts_rows()) %}
+        {{ return(0) }}
+    {% endif %}
+    {% set options = flags.WARN_ERROR_OPTIONS %}
+    {% set raised = flags.WARN_ERROR or (options and options.includes is defined and options.includes('LogTestResult')) %}
+    {{ return(0 if raised or config.get('severity') | lower == 'warn' else 1) }}
 {% endmacro %}
 
 

@@ -1,7 +1,14 @@
-{# The model, seed, snapshot or source on which the running test is declared. #}
+{# The model, seed, snapshot or source that the running test checks. #}
 {% macro _tested_node() %}
     {% if model.get('attached_node') %}
-        {{ return(graph.nodes[model.attached_node]) }}
+        {% set attached = graph.nodes[model.attached_node] %}
+        {# Where two packages have a model of one name, dbt may attach the test to the one that it does not read. #}
+        {% for id in model.depends_on.nodes if id in graph.nodes and model.attached_node not in model.depends_on.nodes %}
+            {% if graph.nodes[id].name == attached.name %}
+                {{ return(graph.nodes[id]) }}
+            {% endif %}
+        {% endfor %}
+        {{ return(attached) }}
     {% endif %}
     {% for id in model.depends_on.nodes if id in graph.sources %}
         {% set node = graph.sources[id] %}
@@ -67,10 +74,17 @@
 
 {# A column of the table: its name, its SQL, its type, and the family of that type. #}
 {% macro _column(table, written, argument) %}
-    {% set in_quotes = modules.re.fullmatch('(["`])(.+)\\1', written | string) %}
+    {% set in_quotes = run_evidence._match('(["`])(.+)\\1', written | string) %}
     {% set name = in_quotes.group(2) if in_quotes else written | string %}
     {% set actual = run_evidence._match_name(name, table.types or {}) %}
     {% set declared = table.declared.get(run_evidence._match_name(name, table.declared), {}) %}
+
+    {% if run_evidence._is_field(table, actual or name) %}
+        {% do run_evidence._refuse(
+            '`' ~ argument ~ '` names ' ~ tojson(name) ~ ', a field inside a column of ' ~ table.name
+            ~ '. Select the field as a column of its own, here or in a view over it, and check that column.'
+        ) %}
+    {% endif %}
 
     {# A declared type vouches for a pseudo-column, which `select *` does not show. #}
     {% if table.types and actual is none and not declared.get('data_type') and run_evidence._is_real_run() %}
@@ -81,7 +95,7 @@
     {% endif %}
 
     {% set bare = actual is none and not in_quotes and not declared.get('quote')
-        and modules.re.fullmatch('(?a)[A-Za-z_]\\w*', name) %}
+        and run_evidence._match('[A-Za-z_][A-Za-z0-9_]*', name) %}
     {% set type = (table.types[actual] if actual else declared.get('data_type') or '') | lower %}
     {{ return({
         'name': name,
@@ -89,6 +103,17 @@
         'type': type,
         'family': run_evidence._type_family(type),
     }) }}
+{% endmacro %}
+
+
+{# Whether a name such as `payload.id` reaches into a column, and is not itself the name of one. #}
+{% macro _is_field(table, name) %}
+    {% set path = run_evidence._match('([^.:\\[]+)[.:\\[].+', name) %}
+    {% if not path or run_evidence._match_name(path.group(1), table.types or table.declared) is none %}
+        {{ return(false) }}
+    {% endif %}
+    {# Some adapters list a field just as they do a column with a dot in its name. #}
+    {{ return(name not in (table.types or {}) or name not in dbt.get_columns_in_query('select * from ' ~ table.relation)) }}
 {% endmacro %}
 
 

@@ -10,13 +10,13 @@
     {# YAML reads 2026.10 as the number 2026.1, which would be January. #}
     {% if not (written is string or written is integer or written.isoformat is defined) %}
         {% do run_evidence._refuse_key(argument, text, 'is not text, so put it in quotes') %}
-    {% elif not text or not text.isprintable() or text | length > 500 %}
+    {% elif not text or not run_evidence._is_printable(text) or text | length > 500 %}
         {% do run_evidence._refuse_key(argument, text, 'is not 1 to 500 printable characters') %}
     {% endif %}
 
-    {% set left, dots, right = text.partition('..') %}
-    {% set first = run_evidence._read_period(left | trim, argument) %}
-    {% set last = run_evidence._read_period(right | trim, argument) if dots else first %}
+    {% set ends = text.split('..', 1) %}
+    {% set first = run_evidence._read_period(ends[0] | trim, argument) %}
+    {% set last = run_evidence._read_period(ends[1] | trim, argument) if ends[1:] else first %}
     {% if not first and not last %}
         {{ return({'key': text, 'partitions': [text], 'grain': none, 'value': run_evidence._key_value(text)}) }}
     {% elif not first or not last or first.grain != last.grain or last.start < first.start %}
@@ -28,19 +28,18 @@
 
 {# The grain and start of the period that a key names; none for a key that is no time. #}
 {% macro _read_period(key, argument) %}
-    {% set re = modules.re %}
     {% set value = run_evidence._key_value(key) %}
-    {% set match = re.fullmatch('(?a)(\\d{4})[-/.](\\d\\d?)(?:[-/.](\\d\\d?)(?:[Tt ](\\d\\d?))?)?', value)
-        or re.fullmatch('(?a)((?:19|20)\\d\\d)(\\d\\d)(\\d\\d)', value)
-        or re.fullmatch('(?a)((?:19|20)\\d\\d)', key) %}
+    {% set match = run_evidence._match('([0-9]{4})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2})(?:[Tt ]([0-9]{1,2}))?)?', value)
+        or run_evidence._match('((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})()', value)
+        or run_evidence._match('((?:19|20)[0-9]{2})()()()', key) %}
     {% if not match %}
-        {% if re.fullmatch('(?a)\\d{4}[-/.]\\d\\d?(\\D[^=]*)?|\\d\\d?[-/.]\\d\\d?[-/.]\\d{4}', value) %}
+        {% if run_evidence._match('[0-9]{4}[-/.][0-9]{1,2}([^0-9][^=]*)?|([0-9]{1,2}[-/.]){2}[0-9]{4}', value) %}
             {% do run_evidence._refuse_key(argument, key, 'is not a date that can be read') %}
         {% endif %}
         {{ return(none) }}
     {% endif %}
 
-    {% set parts = match.groups() | select | map('int') | list %}
+    {% set parts = [match.group(1), match.group(2), match.group(3), match.group(4)] | select | map('int') | list %}
     {% set year, month, day, hour = parts + [1, 1, 0][parts | length - 1:] %}
     {% if 1000 <= year <= 9000 and 1 <= month <= 12 and hour < 24 %}
         {# Jinja cannot catch the error of an impossible date, so count the days and see where they land. #}
@@ -54,7 +53,7 @@
 
 
 {% macro _key_value(key) %}
-    {% set named = modules.re.fullmatch('\\w+=(.*)', key) %}
+    {% set named = run_evidence._match('\\w+=(.*)', key) %}
     {{ return(named.group(1) | trim if named else key) }}
 {% endmacro %}
 

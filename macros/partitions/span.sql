@@ -1,6 +1,6 @@
 {#
   How a window lies on a column: `filter` selects its rows, and `place` is a value of the row
-  that can be compared with `bounds`, the literals between partitions.
+  that can be compared with `bounds`, the literals between partitions. Its `unit` is date, instant or digits.
 #}
 {% macro _span(column, window) %}
     {% if column.family == 'other' and window.grain
@@ -17,17 +17,18 @@
     {% endif %}
 
     {% set bounds = [] %}
-    {% if column.family == 'date' %}
-        {% for bound in window.bounds %}
-            {% do bounds.append("date '" ~ bound.date() ~ "'") %}
-        {% endfor %}
-    {% else %}
-        {% set literal = adapter.dispatch('utc_literal', 'run_evidence') %}
-        {% for instant in run_evidence._utc_bounds(window) %}
-            {% do bounds.append(literal(instant, column.type)) %}
-        {% endfor %}
-    {% endif %}
-    {{ return({'filter': run_evidence._within(column.sql, bounds), 'place': column.sql, 'bounds': bounds}) }}
+    {% set instants = run_evidence._utc_bounds(window) if column.family == 'timestamp' else none %}
+    {% set literal = adapter.dispatch('utc_literal', 'run_evidence') %}
+    {% for bound in run_evidence._listed(window, instants or window.bounds) %}
+        {% do bounds.append(literal(bound, column.type) if instants else "date '" ~ bound.date() ~ "'") %}
+    {% endfor %}
+    {{ return({
+        'filter': run_evidence._within(column.sql, bounds),
+        'place': column.sql,
+        'unit': 'instant' if instants else 'date',
+        'bounds': bounds,
+        'instants': instants,
+    }) }}
 {% endmacro %}
 
 
@@ -35,7 +36,7 @@
 {% macro _span_of_digits(column, window) %}
     {% set first, last = window.bounds[0], window.bounds[-1] %}
     {% set bounds = [] %}
-    {% for bound in window.bounds %}
+    {% for bound in run_evidence._listed(window, window.bounds) %}
         {% do bounds.append(run_evidence._shortest_literal(bound, '')) %}
     {% endfor %}
 
@@ -48,11 +49,11 @@
             {% do ranges.append(run_evidence._within(column.sql, [first.strftime(format), last.strftime(format)])) %}
         {% endfor %}
         {% set filter = '(' ~ ranges | join(' or ') ~ ')' %}
-        {{ return({'filter': filter, 'place': run_evidence._as_text(column), 'bounds': bounds}) }}
+        {{ return({'filter': filter, 'place': run_evidence._as_text(column), 'unit': 'digits', 'bounds': bounds}) }}
     {% endif %}
 
     {% set text = column.sql if column.family == 'string'
-        else adapter.dispatch('wall_clock_text', 'run_evidence')(column, run_evidence._zone().zone) %}
+        else adapter.dispatch('wall_clock_text', 'run_evidence')(column, run_evidence._zone()) %}
     {% set place = "replace(replace(replace(" ~ text ~ ", '-', ''), 'T', ''), ' ', '')" %}
     {% set filters = [run_evidence._within(place, bounds)] %}
     {% if column.family == 'string' %}
@@ -66,7 +67,7 @@
         {% endfor %}
         {% do filters.insert(0, '(' ~ ranges | join(' or ') ~ ')') %}
     {% endif %}
-    {{ return({'filter': filters | join(' and '), 'place': place, 'bounds': bounds}) }}
+    {{ return({'filter': filters | join(' and '), 'place': place, 'unit': 'digits', 'bounds': bounds}) }}
 {% endmacro %}
 
 
@@ -77,13 +78,19 @@
 {% endmacro %}
 
 
+{# The bounds that the query spells out. #}
+{% macro _listed(window, bounds) %}
+    {{ return([bounds[0], bounds[-1]] if run_evidence._is_long(window) else bounds) }}
+{% endmacro %}
+
+
 {% macro _within(sql, bounds) %}
     {{ return('(' ~ sql ~ ' >= ' ~ bounds[0] ~ ' and ' ~ sql ~ ' < ' ~ bounds[-1] ~ ')') }}
 {% endmacro %}
 
 
 {% macro _equals(column, text) %}
-    {% if column.family == 'number' and modules.re.fullmatch('(?a)-?\\d+(\\.\\d+)?', text) %}
+    {% if column.family == 'number' and run_evidence._match('-?[0-9]+([.][0-9]+)?', text) %}
         {{ return(column.sql ~ ' = ' ~ text) }}
     {% endif %}
     {{ return(run_evidence._as_text(column) ~ ' = ' ~ run_evidence._literal(text)) }}

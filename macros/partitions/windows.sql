@@ -9,15 +9,15 @@
     {% set edges = [] %}
     {% for flag in ('event_time_start', 'event_time_end') if invocation_args_dict.get(flag) %}
         {% set utc = modules.datetime.datetime.fromisoformat((invocation_args_dict[flag] | string)[:19]) %}
-        {% do edges.append(modules.pytz.utc.localize(utc).astimezone(zone).replace(tzinfo=none)) %}
+        {% do edges.append(utc.replace(tzinfo=modules.pytz.utc).astimezone(modules.pytz.timezone(zone)).replace(tzinfo=none)) %}
     {% endfor %}
     {% if edges | length < 2 %}
         {{ return(none) }}
     {% endif %}
 
     {# A microbatch model is built in whole UTC batches, so it is checked in them too. #}
-    {% set whole_days = edges[0].time() == edges[1].time() == modules.datetime.time() %}
-    {% set grain = batch_size if batch_size and zone.zone == 'UTC' else 'day' if whole_days else 'hour' %}
+    {% set whole_days = edges[0].strftime('%H%M%S') == '000000' and edges[1].strftime('%H%M%S') == '000000' %}
+    {% set grain = batch_size if batch_size and zone == 'UTC' else 'day' if whole_days else 'hour' %}
     {% set first = run_evidence._read_period(run_evidence._key_at(edges[0], grain), '--event-time-start') %}
     {{ return(run_evidence._time_window(grain, first.start, edges[1])) }}
 {% endmacro %}
@@ -53,42 +53,4 @@
     {% endif %}
     {% set months = start.year * 12 + start.month - 1 + steps * (12 if grain == 'year' else 1) %}
     {{ return(start.replace(year=months // 12, month=months % 12 + 1)) }}
-{% endmacro %}
-
-
-{% macro _zone() %}
-    {% set name = var('partition_timezone', none) or 'UTC' %}
-    {% if name is not string or name not in modules.pytz.all_timezones_set %}
-        {% do run_evidence._refuse(
-            '`partition_timezone` ' ~ tojson(name | string)
-            ~ ' is no time zone. Use an IANA name, such as Europe/Paris.'
-        ) %}
-    {% endif %}
-    {{ return(modules.pytz.timezone(name)) }}
-{% endmacro %}
-
-
-{# The UTC instant at which the wall clock first reaches each bound. #}
-{% macro _utc_bounds(window) %}
-    {% set zone = run_evidence._zone() %}
-    {% set instants = [] %}
-    {% for bound in window.bounds %}
-        {# The two differ only where the clock repeats this time, or skips it. #}
-        {% set early, late = [zone.localize(bound, is_dst=true), zone.localize(bound, is_dst=false)] | sort %}
-        {% set instant = early if zone.normalize(early).replace(tzinfo=none) == bound else late %}
-        {% do instants.append(instant.astimezone(modules.pytz.utc).replace(tzinfo=none)) %}
-    {% endfor %}
-    {{ return(instants) }}
-{% endmacro %}
-
-
-{# The slots that cannot have rows: the hour that is skipped when summer time starts. #}
-{% macro _skipped_by_clock(window) %}
-    {% set slots = [] %}
-    {% for instant in (run_evidence._utc_bounds(window) if window.grain else []) %}
-        {% if not loop.last and instant == loop.nextitem %}
-            {% do slots.append(loop.index0) %}
-        {% endif %}
-    {% endfor %}
-    {{ return(slots) }}
 {% endmacro %}

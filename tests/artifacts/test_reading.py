@@ -112,8 +112,8 @@ def test_dbt_2_keeps_markers_in_the_manifest(shop):
 
 def test_a_marker_of_a_newer_package_is_refused(shop):
     path = shop.build() / "run_results.json"
-    path.write_text(path.read_text().replace("run_evidence:v1", "run_evidence:v2"))
-    with pytest.raises(EvidenceError, match="format v2"):
+    path.write_text(path.read_text().replace("run_evidence:v1", "run_evidence:v3"))
+    with pytest.raises(EvidenceError, match="format v3"):
         read_run([path.parent])
 
 

@@ -3,11 +3,8 @@
 from dataclasses import dataclass, field
 
 from tests.dbt_package import tables
-from tests.support.dbt import user_project
 
 LEVELS = ("pass", "warn", "fail")
-# Far from UTC and off the hour, so that a check which leans on the session's zone gets it wrong.
-SESSION_ZONE = "Asia/Kathmandu"
 # dbt renders a var each time that it is read, so each test can bring its own.
 PER_TEST_VARS = {
     "partition_key": "{{ model.config.meta.key }}",
@@ -51,7 +48,12 @@ class Case:
         body = {"name": self.name, "arguments": self.arguments, "config": self.config | {"meta": meta}}
         return {f"run_evidence.{self.check}": body}
 
-    def verify(self, result):
+    def verify(self, result, untyped_ephemerals=True):
+        """`untyped_ephemerals` is whether the engine can place rows by a column of unknown type."""
+        if self.name.startswith("ephemeral_") and not untyped_ephemerals:
+            assert result.status == "error"
+            assert "Set the column's `data_type`" in result.message
+            return
         worst = max((level for level, _ in self.expect.values()), key=LEVELS.index)
         assert result.status == (self.status or worst), result.message
         marker = result.marker
@@ -66,11 +68,7 @@ class Case:
         assert {name: marker[name] for name in self.marker} == self.marker
 
 
-def duckdb_output(folder):
-    return {"type": "duckdb", "path": str(folder / "user.duckdb"), "settings": {"TimeZone": SESSION_ZONE}}
-
-
-def case_project(folder, cases, output, hooks=(), **options):
+def case_project(folder, cases, engine, hooks=(), **settings):
     def declared(name):
         mine = [case for case in cases if case.on == name]
         columns = {case.column for case in mine} - {None}
@@ -82,17 +80,17 @@ def case_project(folder, cases, output, hooks=(), **options):
             ],
         }
 
-    orders = tables.select(tables.ORDERS, output["type"])
-    settings = {
+    orders = tables.select(tables.ORDERS, engine.adapter)
+    settings |= {
         "vars": PER_TEST_VARS,
         "models": {"+materialized": "table"},
         "on-run-start": ["create view {{ target.schema }}.landed as " + orders, *hooks],
     }
-    project = user_project(folder, output, **options, **settings)
+    project = engine.project(folder, **settings)
 
     models = []
     for name, (table, config) in MODELS.items():
-        project.write(f"models/{name}.sql", tables.select(table, output["type"]))
+        project.write(f"models/{name}.sql", tables.select(table, engine.adapter))
         models.append({"name": name, "config": config, **declared(name)})
     versions = []
     for version, column in ((1, "placed_on"), (2, "shipped_on")):

@@ -108,10 +108,17 @@ NAMES = (
 )
 
 
+TYPES = {
+    "spark": {"text": "string", "timestamp": "timestamp_ntz", "timestamptz": "timestamp"},
+    "trino": {"text": "varchar", "timestamp": "timestamp(6)", "timestamptz": "timestamp(6) with time zone"},
+    "snowflake": {"timestamp": "timestamp_ntz", "timestamptz": "timestamp_tz"},
+}
+
+
 def select(table, engine):
     """The table as a query, safe from Jinja."""
     spark = engine == "spark"
-    kinds = {"text": "string", "timestamp": "timestamp_ntz", "timestamptz": "timestamp"} if spark else {}
+    kinds = TYPES.get(engine, {})
 
     def name(text):
         return f"`{text}`" if spark else '"' + text.replace('"', '""') + '"'
@@ -121,7 +128,8 @@ def select(table, engine):
             return "null"
         if spark:
             return "'" + "".join(f"\\u{ord(c):04x}" if c in "'\\$" else c for c in str(item)) + "'"
-        return "'" + str(item).replace("'", "''") + "'"
+        text = str(item).replace("\\", "\\\\") if engine == "snowflake" else str(item)
+        return "'" + text.replace("'", "''") + "'"
 
     columns, rows = table
     casts = [

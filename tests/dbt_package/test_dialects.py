@@ -1,4 +1,4 @@
-"""Engines that cannot run here: their dispatched SQL must at least parse, and keep text as text."""
+"""The engines' dispatched SQL must at least parse, and keep text as text."""
 
 import pytest
 import sqlglot

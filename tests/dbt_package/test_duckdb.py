@@ -4,7 +4,8 @@ import duckdb
 import pytest
 
 from tests.dbt_package.cases import CASES
-from tests.dbt_package.harness import LEVELS, SESSION_ZONE, case_project, duckdb_output
+from tests.dbt_package.harness import LEVELS, case_project
+from tests.support.engines import SESSION_ZONE, duckdb_engine_in
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
@@ -12,7 +13,7 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
-    return case_project(folder, CASES, duckdb_output(folder))
+    return case_project(folder, CASES, duckdb_engine_in(folder))
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,12 @@ def test_the_filter_is_a_half_open_range_on_the_bare_column(compiled, column, co
     assert condition in compiled.results[f"day_{column}"].sql
 
 
+def test_a_long_ranges_query_does_not_grow_with_it(compiled):
+    assert (
+        max(len(compiled.results[case.name].sql) for case in CASES if case.name.startswith("long_")) < 9_000
+    )
+
+
 def test_a_range_reads_the_table_once(compiled):
     assert compiled.results["nulls_by_day"].sql.count('"orders"') == 1
 
@@ -68,6 +75,7 @@ def test_store_failures_keeps_the_partitions_at_fault(built, database):
 
     assert stored("stored_failures") == [("2026-04-02", 2, 0), ("2026-04-04", 1, 2)]
     assert stored("stored_pass") == []
+    assert len(stored("long_nulls_stored")) == 118
 
 
 @pytest.mark.parametrize("name", ["equal_awkward", "complete_awkward_values", "nulls_odd_names"])

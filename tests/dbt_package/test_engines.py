@@ -2,20 +2,18 @@
 
 import json
 import re
-import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 
 from tests.dbt_package.cases import CASES
-from tests.dbt_package.harness import SESSION_ZONE, Case, case_project
+from tests.dbt_package.harness import Case, case_project
 from tests.dbt_package.shop import FORTNIGHT, verify_fortnight
 from tests.support.dbt import example_project
 from tests.support.tools import env_bin
 
 pytestmark = pytest.mark.integration
 
-SPARK_MASTER = "local-cluster[2,1,1024]"
 # For each type of partition column: its SQL type, and how it spells a day of April.
 PARTITIONED = {
     "date": ("date", "'2026-04-{}'"),
@@ -64,9 +62,9 @@ def partitioned_tables(engine):
         yield f"insert into {table} values {', '.join(rows)}"
 
 
-def build_cases(folder, output, env):
-    hooks = list(partitioned_tables(output["type"]))
-    project = case_project(folder, CASES, output, hooks, programs=env_bin("engines"), env=env)
+def build_cases(folder, engine):
+    hooks = list(partitioned_tables(engine.adapter))
+    project = case_project(folder, CASES, engine, hooks)
     tables = {kind: {"name": f"by_{kind}", "config": {"event_time": "part"}} for kind in PARTITIONED}
     for kind, check in PRUNED:
         case = Case(f"pruned_{kind}_{check}", check, "2026-04-17", {}, PRUNED_CHECKS[check])
@@ -78,41 +76,13 @@ def build_cases(folder, output, env):
 
 
 @pytest.fixture(scope="module")
-def spark_env():
-    script = "import pyspark; print(pyspark.__path__[0])"
-    home = subprocess.check_output([env_bin("engines") / "python", "-c", script], text=True).strip()
-    return {
-        "SPARK_HOME": home,
-        "SPARK_MASTER": SPARK_MASTER,
-        "SPARK_SCALA_VERSION": "2.13",
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
-        # These JVMs are short-lived: the optimizing compiler would cost more than it saves.
-        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-    }
+def postgres(tmp_path_factory, postgres_engine):
+    return build_cases(tmp_path_factory.mktemp("postgres"), postgres_engine)
 
 
 @pytest.fixture(scope="module")
-def postgres(tmp_path_factory, postgres_port):
-    output = {"type": "postgres", "host": "127.0.0.1", "port": postgres_port, "user": "evidence"}
-    output |= {"password": "", "dbname": "postgres", "schema": "cases"}
-    return build_cases(tmp_path_factory.mktemp("postgres"), output, {"PGTZ": SESSION_ZONE})
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory, spark_env):
-    parameters = {
-        "spark.master": SPARK_MASTER,
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.session.timeZone": SESSION_ZONE,
-        "spark.sql.legacy.createHiveTableByDefault": "false",
-    }
-    output = {"type": "spark", "method": "session", "host": "localhost", "schema": "cases"}
-    output |= {"server_side_parameters": parameters}
-    return build_cases(tmp_path_factory.mktemp("spark"), output, spark_env)
+def spark(tmp_path_factory, spark_engine):
+    return build_cases(tmp_path_factory.mktemp("spark"), spark_engine)
 
 
 @pytest.fixture(params=["postgres", "spark"])
@@ -155,8 +125,8 @@ def test_the_example_on_postgres(tmp_path, postgres_url):
     verify_example(example_project(tmp_path, env_bin("engines"), env | {"DBT_TARGET": "postgres"}))
 
 
-def test_the_example_on_spark(tmp_path, spark_env):
-    verify_example(example_project(tmp_path, env_bin("engines"), spark_env | {"DBT_TARGET": "spark"}))
+def test_the_example_on_spark(tmp_path, spark_engine):
+    verify_example(example_project(tmp_path, env_bin("engines"), spark_engine.env | {"DBT_TARGET": "spark"}))
 
 
 def verify_example(project):

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.dbt_package.cases.checks import D1, MANIFEST
-from tests.dbt_package.harness import Case, case_project, duckdb_output
+from tests.dbt_package.harness import Case, case_project
+from tests.support.engines import duckdb_engine_in
 from tests.support.tools import ROOT
 
 KEYS = json.loads((ROOT / "tests/data/partition_keys.json").read_bytes())
@@ -74,7 +75,7 @@ LONG = Case(
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("input")
     cases = [*(case for case, _ in BAD), *GOOD, LONG]
-    return case_project(folder, cases, duckdb_output(folder)).dbt("build").results
+    return case_project(folder, cases, duckdb_engine_in(folder)).dbt("build").results
 
 
 @pytest.mark.parametrize(("case", "message"), BAD, ids=[message for _, message in BAD])

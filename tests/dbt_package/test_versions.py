@@ -3,8 +3,9 @@
 import pytest
 
 from tests.dbt_package.cases import CASES
-from tests.dbt_package.harness import case_project, duckdb_output
+from tests.dbt_package.harness import case_project
 from tests.support.dbt import example_project
+from tests.support.engines import duckdb_engine_in
 from tests.support.tools import env_bin
 
 pytestmark = pytest.mark.integration
@@ -18,7 +19,7 @@ def programs(request):
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, programs):
     folder = tmp_path_factory.mktemp("cases")
-    return case_project(folder, CASES, duckdb_output(folder), programs=programs).dbt("build")
+    return case_project(folder, CASES, duckdb_engine_in(folder, programs)).dbt("build")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -19,10 +20,9 @@ def _programs():
     return Path(initdb).parent
 
 
-@pytest.fixture(scope="session")
-def postgres_port():
-    """The port of a server whose user `evidence` needs no password."""
-    programs, port = _programs(), free_port()
+@contextmanager
+def running_postgres(programs):
+    port = free_port()
     owner = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
         if owner:
@@ -32,11 +32,18 @@ def postgres_port():
             command = [programs / program, "-D", f"{folder}/data", *args]
             subprocess.run(command, user=owner, cwd=folder, check=True, capture_output=True)
 
-        run("initdb", "-U", "evidence", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        run("initdb", "-U", "evidence", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
         options = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
         run("pg_ctl", "-l", f"{folder}/log", "-w", "-o", options, "start")
         yield port
         run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    """The port of a server whose user `evidence` needs no password."""
+    with running_postgres(_programs()) as port:
+        yield port
 
 
 @pytest.fixture

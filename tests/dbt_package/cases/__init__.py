@@ -1,5 +1,5 @@
 """The one table of cases that every engine and dbt version must get right."""
 
-from tests.dbt_package.cases import checks, scopes
+from tests.dbt_package.cases import checks, ranges, scopes
 
-CASES = [*checks.CASES, *scopes.CASES]
+CASES = [*checks.CASES, *scopes.CASES, *ranges.CASES]

@@ -112,6 +112,15 @@ NULL_RATES = [
          {"columns": ["customer", "store"], "blank_is_null": True, "max_rate": 0.4}),
     Case("nulls_rate_is_exact", NULL_RATE, None, {None: nulls("warn", 100, {"sparse": 29})},
          {"max_rate": 0.29, "warn_rate": 0.00001}, on="hundred", column="sparse"),
+    # Three orders have not shipped. Each may belong to any day.
+    Case("nulls_of_the_partition_column", NULL_RATE, f"{D2}..{D4}", {
+         D2: ("fail", {"rows": 4, "nulls": {"SHIPPED_ON": 3}, "rates": {"SHIPPED_ON": 3 / 7}}),
+         D3: nulls("fail", 0, {"SHIPPED_ON": 3}),
+         D4: ("warn", {"rows": 5, "nulls": {"SHIPPED_ON": 3}, "rates": {"SHIPPED_ON": 3 / 8}})},
+         {"columns": "SHIPPED_ON", "warn_rate": 0.1, "max_rate": 0.4, "allow_empty": True}, on="shipments",
+         marker={"null_partition_rows": 3}),
+    Case("nulls_of_a_full_partition_column", NULL_RATE, D1, {D1: nulls("pass", 4, {"placed_on": 0})},
+         column="placed_on"),
     Case("nulls_odd_names", NULL_RATE, D1,
          {D1: nulls("fail", 2, {"MixedCase": 0, "mixedcase": 0, "select": 1, "slot": 0, "a*/b'\"c": 2})},
          {"columns": ["MixedCase", "mixedcase", '"select"', "slot", "a*/b'\"c"],

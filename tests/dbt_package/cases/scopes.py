@@ -87,7 +87,8 @@ VALUES = [
 ASSETS = [
     Case("argument_before_meta", "row_count", D4, {D4: rows("pass", 5)}, {"partition_column": "shipped_on"}),
     Case("meta_before_event_time", "row_count", D4, {D4: rows("pass", 2)}),
-    Case("event_time", "row_count", D4, {D4: rows("pass", 5)}, on="shipments"),
+    Case("event_time", "row_count", D4, {D4: rows("pass", 5)}, on="shipments",
+         marker={"null_partition_rows": 3}),
     Case("no_key", "row_count", None, {None: rows("pass", 12)},
          marker={"partition_key": None, "partition_column": "placed_on"}),
     Case("no_column", "row_count", f"dt={DAYS}", {None: rows("pass", 100)}, on="hundred",
