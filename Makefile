@@ -6,6 +6,8 @@ export DO_NOT_TRACK := 1
 
 # Programs that would conflict in one environment each get their own: requirements/NAME.in.
 ENVS := $(patsubst requirements/%.in,.envs/%,$(wildcard requirements/*.in))
+# Servers that Debian lacks come from conda-forge: requirements/NAME.conda.
+ENVS += $(patsubst requirements/%.conda,.envs/%,$(wildcard requirements/*.conda))
 # dbt 1.12 installs without downloading a binary only if this dependency comes as a wheel.
 WHEELS := --only-binary dbt-core-experimental-parser
 LOCK := $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(WHEELS)
@@ -64,4 +66,9 @@ $(VENV)/.%: requirements/%.txt pyproject.toml | $(BIN)/python
 .envs/%: requirements/%.txt | $(VENV)/.dev
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $@
 	$(BIN)/uv pip install -q --python $@ --no-deps $(WHEELS) -r $< || (rm -r $@; exit 1)
+	touch $@
+
+.envs/%: requirements/%.conda
+	rm -rf $@
+	micromamba create -q -y -p $(abspath $@) --override-channels -c conda-forge $(shell cat $<) || (rm -rf $@; exit 1)
 	touch $@
