@@ -18,7 +18,16 @@ ANSI = "ANSI_SQL"
 Tree = Any  # sqlglot's base class for nodes has changed between the versions that we accept
 
 _KNOWN = {dialect.value for dialect in Dialects} - {"", "dax", "prql", "tableau"}
-_OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "synapse": "tsql", "spark_sql": "spark"}
+_OTHER_NAMES = {
+    "glue": "spark",
+    "fabricspark": "spark",
+    "greenplum": "postgres",
+    "alloydb": "postgres",
+    "postgresql": "postgres",
+    "sqlserver": "tsql",
+    "synapse": "tsql",
+    "spark_sql": "spark",
+}
 # Text that is labelled ANSI is often a warehouse's own SQL.
 _LIKELY = ("duckdb", "snowflake", "bigquery", "databricks", "tsql")
 _OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE)
@@ -45,10 +54,20 @@ def is_sql(dialect: str) -> bool:
     return "sql" in dialect.lower() or dialect.lower() in _KNOWN | {"ansi"}
 
 
+def dialect_name(name: str) -> str:
+    """sqlglot's name for a dialect or a dbt adapter; empty for plain SQL."""
+    name = _OTHER_NAMES.get(name.lower(), name.lower())
+    return name if name in _KNOWN else ""
+
+
 @cache
 def _dialect(name: str) -> Dialect:
-    name = _OTHER_NAMES.get(name.lower(), name.lower())
-    return Dialect.get_or_raise(name if name in _KNOWN else "")
+    return Dialect.get_or_raise(dialect_name(name))
+
+
+def argument(node: Tree, name: str) -> Any:
+    """sqlglot 28 renamed the arguments that are Python keywords, as `from` to `from_`."""
+    return node.args.get(f"{name}_") or node.args.get(name)
 
 
 @contextmanager
@@ -92,21 +111,30 @@ def parse(sql: Sql, owner: str, into: Any = None) -> tuple[Tree, Dialect] | None
     if "{{" in sql.text and _is_template(tokenize(sql.text, owner)):
         return None
     for dialect in _candidates(sql, owner):
-        try:
-            found = dialect.tokenize(sql.text)
-            _check_nesting(found, dialect, owner)
-            parser = dialect.parser()
-            trees = parser.parse_into(into, found, sql.text) if into else parser.parse(found, sql.text)
-        except RecursionError as error:
-            raise too_deep(owner) from error
-        except ModelError:
-            raise
-        except Exception:  # on malformed calls, sqlglot's builders raise more than its own errors
-            continue
-        statements = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
-        if len(statements) == 1 and not isinstance(statements[0], exp.Command):
-            return statements[0].unalias(), dialect
+        if (tree := _parse(sql.text, dialect, owner, into)) is not None:
+            return tree.unalias(), dialect
     return None
+
+
+def parse_statement(text: str, dialect: str) -> Tree:
+    """A model's compiled SQL, of any length, or None. Another dialect could take its columns for strings."""
+    return _parse(text, _dialect(dialect), "a model")
+
+
+def _parse(text: str, dialect: Dialect, owner: str, into: Any = None) -> Tree:
+    try:
+        found = dialect.tokenize(text)
+        _check_nesting(found, dialect, owner)
+        parser = dialect.parser()
+        trees = parser.parse_into(into, found, text) if into else parser.parse(found, text)
+    except RecursionError as error:
+        raise too_deep(owner) from error
+    except ModelError:
+        raise
+    except Exception:  # on malformed calls, sqlglot's builders raise more than its own errors
+        return None
+    statements = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
+    return statements[0] if len(statements) == 1 and not isinstance(statements[0], exp.Command) else None
 
 
 def _candidates(sql: Sql, owner: str) -> Iterator[Dialect]:

@@ -1,0 +1,1 @@
+"""Column lineage across a dbt project: its sources, seeds, models and snapshots."""
