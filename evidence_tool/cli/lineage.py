@@ -89,19 +89,21 @@ def _open_in_browser(page: Path) -> None:
 @lineage.command()
 @model_options
 @redact_option
+@click.option("--models", is_flag=True, help="Add dbt's sources, models and exposures, with their columns.")
 @click.option("--out", type=PATH, metavar="FILE", help="Default: stdout.")
 @click.option("--json", is_flag=True, expose_value=False, help="Changes nothing: the graph is always JSON.")
-def dump(choice: ModelChoice, redact_sql: bool, out: Path | None) -> None:
+def dump(choice: ModelChoice, redact_sql: bool, models: bool, out: Path | None) -> None:
     """Print the graph as JSON.
 
     \b
     Example:
       evidence_tool lineage dump --model shop.yaml --redact-sql > graph.json
+      evidence_tool lineage dump --models --out graph.json
     """
     from evidence_tool.common.files import write_chunks
     from evidence_tool.lineage.dump import graph_json
 
-    graph = choice.graph(redact_sql)
+    graph = choice.graph_with_models(redact_sql, required=True) if models else choice.graph(redact_sql)
     if out:
         write_chunks(out, graph_json(graph))
     else:
@@ -115,17 +117,17 @@ def dump(choice: ModelChoice, redact_sql: bool, out: Path | None) -> None:
 @click.option("--upstream", is_flag=True, help="Show where NAME comes from instead.")
 @json_option
 def impact(choice: ModelChoice, name: str, upstream: bool, as_json: bool) -> None:
-    """List the metrics that read NAME: a table, column, dataset, field or metric.
+    """List what depends on NAME: a source, model, table, column, dataset, field or metric.
 
     \b
     Example:
-      evidence_tool lineage impact fct_orders.amount
+      evidence_tool lineage impact stg_orders.amount
       evidence_tool lineage impact net_revenue --upstream
     """
     from evidence_tool.lineage import impact as analysis
     from evidence_tool.render.lineage_text import impact_text
 
-    show(analysis.impact(choice.graph(), name, upstream=upstream), as_json, impact_text)
+    show(analysis.impact(choice.graph_with_models(), name, upstream=upstream), as_json, impact_text)
 
 
 @lineage.command()

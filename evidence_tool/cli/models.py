@@ -5,7 +5,7 @@ import gc
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -13,6 +13,16 @@ from evidence_tool.artifacts.project import find_project_dir, find_target_dir
 from evidence_tool.cli.options import PATH, project_dir_option
 from evidence_tool.cli.output import show_progress
 from evidence_tool.common.errors import ModelError
+
+if TYPE_CHECKING:
+    from evidence_tool.lineage.engine import Engine
+
+
+def collect_garbage_seldom() -> None:
+    """Until the command ends. The collector would scan a large model again and again while it grows."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    click.get_current_context().call_on_close(lambda: gc.set_threshold(*thresholds))
 
 
 class ModelChoice(NamedTuple):
@@ -24,26 +34,38 @@ class ModelChoice(NamedTuple):
     mapping: str | None
 
     def graph(self, redact_sql: bool = False) -> dict[str, Any]:
+        graph = self.engine().shared_lineage(redact_sql)
+        show_progress("")
+        return graph
+
+    def graph_with_models(self, redact_sql: bool = False, *, required: bool = False) -> dict[str, Any]:
+        """Unless they are `required`, dbt's models are added only where there is a manifest."""
+        from evidence_tool.lineage.engine import NoMetricsWarning
+
+        with warnings.catch_warnings():
+            if not self.model:
+                warnings.simplefilter("ignore", NoMetricsWarning)
+            engine = self.engine()
+        show_progress("Tracing the models' SQL")
+        graph = engine.shared_lineage(redact_sql, models=required or engine.has_models)
+        show_progress("")
+        return graph
+
+    def engine(self) -> "Engine":
         from evidence_tool.lineage.engine import Engine
 
         target_dir = self.target_dir
         if not (target_dir or self.model or self.ontology):
             target_dir = find_target_dir(find_project_dir(self.project_dir))
-        # The collector would scan a large model again and again while it grows, and find nothing.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(100_000)
-        click.get_current_context().call_on_close(lambda: gc.set_threshold(*thresholds))
+        collect_garbage_seldom()
         show_progress("Reading the semantic model")
-        engine = Engine(
+        return Engine(
             self.model,
             target_dir=target_dir,
             model_name=self.model_name,
             ontology_path=self.ontology,
             mapping=self.mapping,
         )
-        graph = engine.shared_lineage(redact_sql)
-        show_progress("")
-        return graph
 
     def artifacts(self) -> Path | None:
         """dbt's target folder, if it has a manifest: a host that only reads the ledger has none."""

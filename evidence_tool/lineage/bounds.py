@@ -1,9 +1,9 @@
-"""By which columns a metric's read of a dataset is bounded in time, as the graph tells it."""
+"""The physical columns that the nodes of a graph read, and those that bound a read in time."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from evidence_tool.lineage.lookup import Node, NodeIndex
+from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
 
 NO_COLUMN = ""  # in the place of a column: the bound is by an expression, or there is none
 
@@ -23,6 +23,31 @@ def time_field_of(read: dict[str, Any], dataset: Node) -> dict[str, Any] | None:
     return (
         next((item for item in dataset["detail"]["fields"] if item["name"] == name), None) if name else None
     )
+
+
+def columns_of(node: Node) -> list[str]:
+    """The physical columns behind a dataset's fields and rows, or in a metric's SQL."""
+    detail = node["detail"]
+    if node["kind"] == "dataset":
+        return [*(column for item in detail["fields"] for column in item["columns"]), *detail["row_columns"]]
+    return detail["columns"] if node["kind"] in METRIC_KINDS else []
+
+
+def columns_read(index: NodeIndex) -> dict[str, set[str]]:
+    """By the id of each table, the names of its columns that a dataset or a metric reads."""
+    found: dict[str, set[str]] = {table["id"]: set() for table in index.tables}
+    nodes = index.nodes.values()
+    for column in {column for node in nodes for column in (*columns_of(node), *row_columns_of(node, index))}:
+        for table, name in table_columns(column, index):
+            found[table].add(name)
+    return found
+
+
+def table_columns(path: str, index: NodeIndex) -> Iterator[tuple[str, str]]:
+    """Splits `table.column` into the table's id and the column. Both names may hold dots."""
+    for dot in (position for position, letter in enumerate(path) if letter == "."):
+        if (table := f"table:{path[:dot]}") in index.nodes:
+            yield table, path[dot + 1 :]
 
 
 def row_columns_of(metric: Node, index: NodeIndex) -> Iterator[str]:

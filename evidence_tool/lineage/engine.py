@@ -1,14 +1,19 @@
 """The Python interface to lineage."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from evidence_tool.artifacts.code import ProjectCode, manifest_in, read_project_code
 from evidence_tool.artifacts.project import find_project_dir, find_target_dir
 from evidence_tool.common.errors import EvidenceError, ModelError
+from evidence_tool.lineage.assets.nodes import warnings_about, with_assets
+from evidence_tool.lineage.assets.tracer import TracedAsset, trace_assets
 from evidence_tool.lineage.facts import Facts
 from evidence_tool.lineage.graph import project
 from evidence_tool.lineage.model import SemanticModel
@@ -17,10 +22,15 @@ from evidence_tool.lineage.ontology.lower import lower
 from evidence_tool.lineage.readers.dbt import read_dbt
 from evidence_tool.lineage.readers.documents import faults_in, load
 from evidence_tool.lineage.readers.ossie import read_document, read_model
+from evidence_tool.lineage.redaction import Redacted, Verbatim
 from evidence_tool.lineage.sql.parse import parsing
 
 AnyPath = str | PathLike[str]
 _MOST_WARNINGS = 50
+
+
+class NoMetricsWarning(RuntimeWarning):
+    """It does not concern a caller who wants the dbt models."""
 
 
 class Engine:
@@ -55,6 +65,8 @@ class Engine:
                 raise ModelError(message, "usage")
 
         model = None
+        self._target_dir: Path | None = None
+        self._assets: tuple[ProjectCode, dict[str, TracedAsset]] | None = None
         ontology = Path(ontology_path) if ontology_path else ontology_text
         source = ontology_name = str(ontology_path or "the ontology text")
         with parsing():
@@ -62,33 +74,58 @@ class Engine:
                 source, model = str(model_path), _read_ossie(Path(model_path), model_name)
             elif target_dir or not has_ontology:
                 source = str(target_dir or find_target_dir(find_project_dir()))
-                model = _read_dbt(Path(source))
+                self._target_dir = Path(source)
+                with _as_unreadable():
+                    model = read_dbt(self._target_dir)
             is_embedded = model is None
             if model is None or has_ontology:
                 model = _add_ontology(model, ontology or "", ontology_name, mapping)
         with parsing(), faults_in(source, "ontology" if is_embedded else None):
             self._facts = Facts(model)
 
-        self.warnings: list[str] = self._facts.warnings()
+        self.warnings: list[str] = []
         if not model.metrics and not has_ontology:
             where = "under `metrics`" if model_path else "in the dbt project's YAML and run `dbt parse`"
-            self.warnings.insert(
-                0, f"{source} has no metrics, so there is little to trace. Declare some {where}."
-            )
-        more = len(self.warnings) - _MOST_WARNINGS
-        for message in self.warnings[:_MOST_WARNINGS] + [f"{more:,} more are on the graph's nodes."] * (
-            more > 0
-        ):
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            message = f"{source} has no metrics, so there is little to trace. Declare some {where}."
+            self._warn([message], NoMetricsWarning)
+        self._warn(self._facts.warnings())
 
-    def lineage(self, redact_sql: bool = False) -> dict[str, Any]:
-        """The graph, as a new dict each time. `redact_sql` hides SQL and extension payloads."""
-        graph: dict[str, Any] = msgspec.to_builtins(self.shared_lineage(redact_sql))
-        return graph
+    @property
+    def has_models(self) -> bool:
+        """Whether there is a dbt manifest, and so `models=True` can be asked for."""
+        return self._target_dir is not None and manifest_in(self._target_dir).exists()
 
-    def shared_lineage(self, redact_sql: bool = False) -> dict[str, Any]:
+    def lineage(self, redact_sql: bool = False, *, models: bool = False) -> dict[str, Any]:
+        """The graph, as a new dict each time.
+
+        `redact_sql` hides SQL, descriptions and extension payloads. `models` adds dbt's sources, models and
+        exposures, with the lineage of their columns.
+        """
+        graph = self.shared_lineage(redact_sql, models=models)
+        copy: dict[str, Any] = msgspec.to_builtins(graph)
+        return copy
+
+    def shared_lineage(self, redact_sql: bool = False, *, models: bool = False) -> dict[str, Any]:
         """The same graph, to read and never to change: equal lists are one object, to save memory."""
-        return project(self._facts, redact_sql)
+        show = Redacted(self._facts.model.metrics) if redact_sql else Verbatim()
+        graph = project(self._facts, show)
+        return with_assets(graph, *self._traced_assets(), show) if models else graph
+
+    def _traced_assets(self) -> tuple[ProjectCode, dict[str, TracedAsset]]:
+        if self._target_dir is None or not self.has_models:
+            raise ModelError("The lineage of dbt models needs manifest.json. Give --target-dir.", "usage")
+        if self._assets is None:
+            with _as_unreadable():
+                code = read_project_code(self._target_dir)
+            self._assets = code, trace_assets(code)
+            self._warn(list(warnings_about(*self._assets)))
+        return self._assets
+
+    def _warn(self, messages: list[str], category: type[Warning] = RuntimeWarning) -> None:
+        self.warnings += messages
+        more = len(messages) - _MOST_WARNINGS
+        for message in messages[:_MOST_WARNINGS] + [f"{more:,} more are on the graph's nodes."] * (more > 0):
+            warnings.warn(message, category, stacklevel=3)
 
 
 def _read_ossie(path: Path, model_name: str | None) -> SemanticModel:
@@ -97,9 +134,10 @@ def _read_ossie(path: Path, model_name: str | None) -> SemanticModel:
         return read_document(document, model_name)
 
 
-def _read_dbt(target_dir: Path) -> SemanticModel:
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
     try:
-        return read_dbt(target_dir)
+        yield
     except ModelError:
         raise
     except EvidenceError as error:

@@ -15,7 +15,7 @@ from evidence_tool.lineage.model import (
     SemanticModel,
     Use,
 )
-from evidence_tool.lineage.redaction import Redacted, Verbatim
+from evidence_tool.lineage.redaction import Verbatim
 from evidence_tool.lineage.sql.shapes import Form
 from evidence_tool.lineage.time_fields import TimeField
 
@@ -25,15 +25,14 @@ Json = dict[str, Any]
 _ATTRIBUTION = {"sum": "terms", "ratio": "mix_and_rate", "average": "mix_and_rate", "product": "factors"}
 
 
-def project(facts: Facts, redact_sql: bool) -> Json:
+def project(facts: Facts, show: Verbatim) -> Json:
     """The graph. Its nodes share lists with each other and with `facts`, so nothing may change it."""
     model = facts.model
-    show = Redacted(model.metrics) if redact_sql else Verbatim()
     nodes = _tables(model)
     nodes += [_dataset(dataset, facts, show) for dataset in model.datasets.values()]
     nodes += [_metric(metric, facts, show) for metric in model.metrics.values()]
     edges = [
-        _edge("reads_table", f"table:{table}", f"dataset:{name}")
+        new_edge("reads_table", f"table:{table}", f"dataset:{name}")
         for name, dataset in model.datasets.items()
         for table in _table_names(dataset)
     ]
@@ -42,22 +41,22 @@ def project(facts: Facts, redact_sql: bool) -> Json:
         ends = dict.fromkeys(
             (read.kind, _node_id(read)) for read in facts.metrics[name].reads if read.kind != "join"
         )
-        edges += [_edge(kind, source, f"metric:{name}") for kind, source in ends]
+        edges += [new_edge(kind, source, f"metric:{name}") for kind, source in ends]
     graph = {"schema_version": SCHEMA_VERSION, "model": model.name, "nodes": nodes, "edges": edges}
     if any(metric.time_spines for metric in model.metrics.values()):
         graph["time_spines"] = _time_spines(model, {node["id"] for node in nodes})
     if model.concepts is not None:
         mappings = [
-            _edge("mapping", f"dataset:{dataset}", f"concept:{name}")
+            new_edge("mapping", f"dataset:{dataset}", f"concept:{name}")
             for name, concept in model.concepts.items()
             for dataset in concept.datasets
         ]
-        concepts = [_concept(concept) for concept in model.concepts.values()]
+        concepts = [_concept(concept, show) for concept in model.concepts.values()]
         graph["ontology"] = {"nodes": concepts, "edges": [*mappings, *map(_link, model.links)]}
     return graph
 
 
-def _node(kind: str, name: str, label: str | None, badges: dict[str, Any], detail: Json) -> Json:
+def new_node(kind: str, name: str, label: str | None, badges: dict[str, Any], detail: Json) -> Json:
     return {
         "id": f"{kind.rpartition('_')[2]}:{name}",
         "kind": kind,
@@ -68,7 +67,7 @@ def _node(kind: str, name: str, label: str | None, badges: dict[str, Any], detai
     }
 
 
-def _edge(kind: str, source: str, target: str, name: str | None = None) -> Json:
+def new_edge(kind: str, source: str, target: str, name: str | None = None) -> Json:
     return {"id": f"{kind}:{name or f'{source}->{target}'}", "kind": kind, "source": source, "target": target}
 
 
@@ -93,7 +92,7 @@ def _tables(model: SemanticModel) -> list[Json]:
         for dataset in model.datasets.values()
         for parts in dataset.source.tables
     }
-    return [_node("table", name, None, {}, details[name]) for name in sorted(details)]
+    return [new_node("table", name, None, {}, details[name]) for name in sorted(details)]
 
 
 def _time_spines(model: SemanticModel, known: set[str]) -> Json:
@@ -101,8 +100,8 @@ def _time_spines(model: SemanticModel, known: set[str]) -> Json:
     for metric in model.metrics.values():
         for spine in metric.time_spines:
             detail = {"parts": list(spine.relation), "dbt_unique_id": spine.unique_id}
-            node = _node("table", ".".join(spine.relation), None, {}, detail)
-            edge = _edge("time_spine", node["id"], f"metric:{metric.name}")
+            node = new_node("table", ".".join(spine.relation), None, {}, detail)
+            edge = new_edge("time_spine", node["id"], f"metric:{metric.name}")
             nodes[node["id"]], edges[edge["id"]] = node, edge
     return {"nodes": [nodes[key] for key in sorted(nodes.keys() - known)], "edges": list(edges.values())}
 
@@ -132,7 +131,7 @@ def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
         "fields": [_field(item, dataset, facts, show) for item in dataset.fields.values()],
         "extensions": _extensions(dataset.extensions, show),
     }
-    return _node("dataset", dataset.name, dataset.label, badges, detail | _doubts(problems))
+    return new_node("dataset", dataset.name, dataset.label, badges, detail | _doubts(problems))
 
 
 def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
@@ -178,7 +177,7 @@ def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Json:
         "extensions": _extensions(metric.extensions, show),
     }
     kind = "derived_metric" if any(read.is_metric for read in facts.reads) else "atomic_metric"
-    node = _node(kind, metric.name, metric.label, badges, detail | _doubts(facts.problems))
+    node = new_node(kind, metric.name, metric.label, badges, detail | _doubts(facts.problems))
     return node | {"concept": metric.concept} if metric.concept else node
 
 
@@ -204,16 +203,16 @@ def _read(read: Read, facts: Facts) -> Json:
 
 
 def _join(join: Join) -> Json:
-    return _edge("join", f"dataset:{join.many}", f"dataset:{join.one}", join.name) | {
+    return new_edge("join", f"dataset:{join.many}", f"dataset:{join.one}", join.name) | {
         "source_columns": list(join.many_columns),
         "target_columns": list(join.one_columns),
         "implied": join.implied,
     }
 
 
-def _concept(concept: Concept) -> Json:
+def _concept(concept: Concept, show: Verbatim) -> Json:
     detail = {
-        "description": concept.description,
+        "description": show.text(concept.description),
         "mapping": concept.mapping,
         "datasets": concept.datasets,
         "extends": concept.extends,
@@ -221,11 +220,11 @@ def _concept(concept: Concept) -> Json:
         "properties": concept.properties,
         "warnings": _doubts(concept.problems)["warnings"],
     }
-    return _node("concept", concept.name, None, {concept.mapping: concept.mapping != "table"}, detail)
+    return new_node("concept", concept.name, None, {concept.mapping: concept.mapping != "table"}, detail)
 
 
 def _link(link: Link) -> Json:
-    return _edge(
+    return new_edge(
         "relationship", f"concept:{link.source}", f"concept:{link.target}", f"{link.source}.{link.name}"
     ) | {
         "name": link.name,

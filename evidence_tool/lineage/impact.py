@@ -1,11 +1,21 @@
-"""Which metrics read a table, column, dataset or metric, and where a metric comes from."""
+"""What depends on a source, model, column, dataset or metric, and where each comes from."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from evidence_tool.lineage.bounds import row_columns_of
-from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex, ambiguous, endings
+from evidence_tool.lineage.assets.walk import AssetWalk, Place
+from evidence_tool.lineage.bounds import columns_of, columns_read, row_columns_of
+from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
+from evidence_tool.lineage.subjects import Subject, subject_named
+
+_INPUT_KINDS = ("source", "seed", "table")
+
+
+class Reached(NamedTuple):
+    nodes: set[str]  # by id, other than assets
+    places: set[Place]
+    columns: set[str]  # physical, that the semantic model reads; only upstream
 
 
 def impact(graph: dict[str, Any], name: str, *, upstream: bool = False) -> dict[str, Any]:
@@ -14,54 +24,152 @@ def impact(graph: dict[str, Any], name: str, *, upstream: bool = False) -> dict[
     `name` is a node's id or name, a concept path, `table.column` or `dataset.field`. A dataset and the
     table of the same name behind it count as one. The answer holds `subject` (the ids that `name` means)
     and lists of names: `metrics`, `datasets`, `tables`, `columns`, and `not_understood`, the nodes whose
-    reads are not wholly known, so that the other lists may be short.
+    reads are not wholly known, so that the other lists may be short. `sources`, `models` and `exposures`,
+    and the columns downstream, need the graph of `Engine.lineage(models=True)`.
     """
-    index = NodeIndex(graph)
-    parents: dict[str, list[str]] = {
-        key: _parents(node) + index.time_spines.get(key, []) for key, node in index.nodes.items()
-    }
-    children = defaultdict(list)
-    for key, others in parents.items():
-        for other in others:
-            children[other].append(key)
+    walker = Walker(graph)
+    subject = subject_named(walker.index, walker.assets, name, upstream)
+    return walker.answer(subject, upstream)
 
-    nodes = _nodes_named(index, name, upstream)
-    columns: set[str] = set()
-    if nodes:
-        subject = [node["id"] for node in nodes]
-        found = _closure(subject, parents if upstream else children) - set(subject)
-        columns = {column for node in nodes for column in _columns_of(node)} if upstream else set()
-    else:
-        field, columns = _columns_named(index, name)
-        subject = [f"field:{field}"] if field else [f"column:{column}" for column in sorted(columns)]
-        if upstream:
-            found = {key for key, node in index.nodes.items() if _holds(node, columns)}
-        else:
-            found = _readers(index, field, {column.casefold() for column in columns}, children)
 
-    doubted = [*subject, *found] if upstream else index.nodes.keys() - found - set(subject)
-    return {
-        "subject": subject,
-        "direction": "upstream" if upstream else "downstream",
-        "metrics": _names(index, found, METRIC_KINDS),
-        "datasets": _names(index, found, ["dataset"]),
-        "tables": _names(index, found, ["table"]),
-        "columns": sorted(columns) if upstream else [],
-        "not_understood": sorted(
-            key
-            for key in doubted
-            if key in index.nodes and not index.nodes[key]["detail"].get("reads_known", True)
-        ),
-    }
+class Walker:
+    def __init__(self, graph: dict[str, Any]) -> None:
+        self.index = index = NodeIndex(graph)
+        self.assets = AssetWalk(index)
+        self._parents = {
+            key: _parents(node) + index.time_spines.get(key, []) for key, node in index.nodes.items()
+        }
+        self._exposed: dict[str, list[str]] = defaultdict(list)  # the assets of each exposure
+        for edge in (edge for edge in graph["edges"] if edge["kind"] == "exposes"):
+            if edge["source"].startswith("asset:"):
+                self._exposed[edge["target"]].append(edge["source"].removeprefix("asset:"))
+            else:
+                self._parents[edge["target"]].append(edge["source"])
+        self._children: dict[str, list[str]] = defaultdict(list)
+        for key, others in self._parents.items():
+            for other in others:
+                self._children[other].append(key)
+        self._asset_of = {
+            table["id"]: key
+            for table in index.tables
+            if (key := table["detail"]["dbt_unique_id"]) in self.assets.assets
+        }
+
+    def answer(self, subject: Subject, upstream: bool) -> dict[str, Any]:
+        reached = self.upstream(subject) if upstream else self.downstream(subject)
+        own = self._places_of(subject)
+        found = reached.nodes - subject.nodes
+        assets = {place.asset for place in reached.places} - {place.asset for place in own}
+        inputs = {key for key in assets if self.assets.assets[key]["detail"]["kind"] in _INPUT_KINDS}
+        own_names = {self.assets.name_of(place).casefold() for place in own}
+        names = (self.assets.name_of(place) for place in reached.places if place.column)
+        # Once each, as the semantic model spells it where it does.
+        columns = {name.casefold(): name for name in names if name.casefold() not in own_names}
+        columns |= {name.casefold(): name for name in reached.columns}
+        doubted = reached.nodes | {f"asset:{place.asset}" for place in reached.places}
+        if not upstream:  # any asset may name the subject in SQL that was not read
+            doubted = (self.index.nodes.keys() - reached.nodes) - {f"asset:{place.asset}" for place in own}
+        return {
+            "subject": subject.ids,
+            "direction": "upstream" if upstream else "downstream",
+            "metrics": self.names(found, METRIC_KINDS),
+            "datasets": self.names(found, ["dataset"]),
+            "tables": self.names(found, ["table"]),
+            "columns": sorted(columns.values()),
+            "sources": self.names({f"asset:{key}" for key in inputs}, ["asset"]),
+            "models": self.names({f"asset:{key}" for key in assets - inputs}, ["asset"]),
+            "exposures": self.names(found, ["exposure"]),
+            "not_understood": sorted(
+                key for key in doubted if not self.index.nodes[key]["detail"].get("reads_known", True)
+            ),
+        }
+
+    def names(self, keys: Iterable[str], kinds: Iterable[str]) -> list[str]:
+        nodes = self.index.nodes
+        return sorted(nodes[key]["name"] for key in keys if nodes[key]["kind"] in kinds)
+
+    def downstream(self, subject: Subject) -> Reached:
+        own = self._places_of(subject)
+        places = self.assets.downstream(own)
+        touched = {place.asset for place in places}
+        spines = {table for tables in self.index.time_spines.values() for table in tables}
+        tables = {table for table, asset in self._asset_of.items() if asset in touched}
+        read = columns_read(self.index) if tables else {}
+        columns = {column.casefold() for column in subject.columns}
+        starts, holders = set(subject.nodes), set()
+        for table in tables:
+            asset, name = self._asset_of[table], self.index.nodes[table]["name"]
+            if Place(asset) in places or table in spines:
+                starts.add(table)
+            elif not own.intersection(self.assets.places(asset)):
+                holders.add(table)
+            hit = (column for column in read[table] if places.intersection(self.assets.places(asset, column)))
+            columns.update(f"{name}.{column}".casefold() for column in hit)
+        starts.update(key for key, assets in self._exposed.items() if touched.intersection(assets))
+        readers, datasets = self._readers(subject.field, columns) if columns or subject.field else ([], [])
+        nodes = _closure([*starts, *readers], self._children) | holders | set(datasets)
+        return Reached(nodes, places, set())
+
+    def upstream(self, subject: Subject) -> Reached:
+        nodes = _closure(subject.nodes, self._parents)
+        whole = [self.index.nodes[key] for key in subject.nodes]
+        whole += [
+            self.index.nodes[key]
+            for node in whole
+            if node["kind"] == "exposure"
+            for key in self._parents[node["id"]]
+        ]
+        columns = {column for node in whole for column in columns_of(node)} | subject.columns
+        nodes |= {
+            table["id"]
+            for table in self.index.tables
+            if any(column.startswith(f"{table['name']}.") for column in subject.columns)
+        }
+        picking = {column for key in nodes for column in row_columns_of(self.index.nodes[key], self.index)}
+        starts = self._places_of(subject._replace(columns=frozenset(columns | picking)))
+        starts.update(Place(self._asset_of[key]) for key in nodes if key in self._asset_of)
+        spines = (table for key in nodes for table in self.index.time_spines.get(key, ()))
+        entire = [self._asset_of[table] for table in spines if table in self._asset_of]
+        entire += [asset for key in subject.nodes for asset in self._exposed.get(key, ())]
+        starts.update(place for asset in entire for place in self.assets.places(asset))
+        return Reached(nodes, self.assets.upstream(starts), columns)
+
+    def _places_of(self, subject: Subject) -> set[Place]:
+        places = set(subject.places)
+        for table, asset in self._asset_of.items():
+            prefix = f"{self.index.nodes[table]['name']}."
+            if table in subject.nodes:
+                places.update(self.assets.places(asset))
+            for column in (column for column in subject.columns if column.startswith(prefix)):
+                places.update(self.assets.places(asset, column.removeprefix(prefix)))
+        return places
+
+    def _readers(self, field: str | None, columns: set[str]) -> tuple[list[str], list[str]]:
+        """The nodes that change wholly with these columns, and the datasets that only have them as fields."""
+        changed: list[str] = []
+        exposing: list[str] = []
+        for key, node in self.index.nodes.items():
+            if node["kind"] == "dataset" and _meets(columns, columns_of(node)):
+                # One that decides the dataset's rows matters to all that reads them.
+                (changed if _meets(columns, node["detail"]["row_columns"]) else exposing).append(key)
+            elif node["kind"] in METRIC_KINDS and (
+                field in node["detail"]["fields"]
+                or _meets(columns, [*columns_of(node), *row_columns_of(node, self.index)])
+            ):
+                changed.append(key)
+        return changed, exposing
+
+
+def _meets(columns: set[str], others: Iterable[str]) -> bool:
+    return not columns.isdisjoint(map(str.casefold, others))
 
 
 def _parents(node: Node) -> list[str]:
     detail = node["detail"]
     if node["kind"] in METRIC_KINDS:
         return [read["node"] for read in detail["reads"]]
-    return [f"table:{name}" for name in detail.get("tables", ())] + [
-        f"dataset:{name}" for name in detail.get("datasets", ())
-    ]
+    tables = [f"table:{name}" for name in detail.get("tables", ())]
+    return tables + [f"dataset:{name}" for name in detail.get("datasets", ())]
 
 
 def _closure(starts: Iterable[str], neighbours: dict[str, list[str]]) -> set[str]:
@@ -72,71 +180,3 @@ def _closure(starts: Iterable[str], neighbours: dict[str, list[str]]) -> set[str
         found.update(fresh)
         queue += fresh
     return found
-
-
-def _names(index: NodeIndex, keys: set[str], kinds: Iterable[str]) -> list[str]:
-    return sorted(index.nodes[key]["name"] for key in keys if index.nodes[key]["kind"] in kinds)
-
-
-def _nodes_named(index: NodeIndex, name: str, upstream: bool) -> list[Node]:
-    """dbt projects give one name to a table, its dataset and a metric: take the end that covers the rest."""
-    nodes = index.named(name)
-    if len({node["kind"] for node in nodes}) < len(nodes):
-        raise ambiguous(name, (node["id"] for node in nodes))
-    if len(nodes) == 1 and nodes[0]["kind"] == "concept" and not upstream:
-        return nodes + [index.nodes[key] for key in _parents(nodes[0])]
-    order = (
-        [*METRIC_KINDS, "dataset", "table", "concept"]
-        if upstream
-        else ["table", "dataset", *METRIC_KINDS, "concept"]
-    )
-    return sorted(nodes, key=lambda node: order.index(node["kind"]))[:1]
-
-
-def _columns_of(node: Node) -> list[str]:
-    detail = node["detail"]
-    if node["kind"] == "dataset":
-        return [column for item in detail["fields"] for column in item["columns"]] + list(
-            detail["row_columns"]
-        )
-    return list(detail.get("columns", ()))
-
-
-def _columns_named(index: NodeIndex, name: str) -> tuple[str | None, set[str]]:
-    """A field and the columns behind it, or one physical column."""
-    wanted = name.casefold().removeprefix("column:").removeprefix("field:")
-    if not name.startswith("column:"):
-        for node in (node for node in index.nodes.values() if node["kind"] == "dataset"):
-            for item in node["detail"]["fields"]:
-                if (path := f"{node['name']}.{item['name']}").casefold() == wanted:
-                    return path, set(item["columns"])
-    known = {column for node in index.nodes.values() for column in _columns_of(node)}
-    known.update(column for node in index.nodes.values() for column in row_columns_of(node, index))
-    matches = {column for column in known if column.casefold() == wanted}
-    matches = matches or {column for column in known if wanted in endings(column)}
-    if len({column.casefold() for column in matches}) > 1:
-        raise ambiguous(name, matches)
-    if not matches:
-        index.one(name)  # raises, with the nearest names
-    return None, matches
-
-
-def _holds(node: Node, columns: set[str]) -> bool:
-    return node["kind"] == "table" and any(column.rpartition(".")[0] == node["name"] for column in columns)
-
-
-def _readers(
-    index: NodeIndex, field: str | None, columns: set[str], children: dict[str, list[str]]
-) -> set[str]:
-    exposing, starts = set(), []
-    for key, node in index.nodes.items():
-        if node["kind"] == "dataset" and columns & set(map(str.casefold, _columns_of(node))):
-            exposing.add(key)
-            if columns & set(map(str.casefold, node["detail"]["row_columns"])):
-                starts.append(key)  # it decides the dataset's rows, so it matters to all that reads them
-        elif node["kind"] in METRIC_KINDS and (
-            field in node["detail"]["fields"]
-            or columns & set(map(str.casefold, [*node["detail"]["columns"], *row_columns_of(node, index)]))
-        ):
-            starts.append(key)
-    return _closure(starts, children) | exposing

@@ -1,7 +1,7 @@
 """The nodes of a graph, by the names that people type."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from evidence_tool.common.errors import EvidenceError
@@ -13,8 +13,9 @@ SECTIONS = ("time_spines", "ontology")  # the optional parts of a graph, each wi
 
 
 class NodeIndex:
-    def __init__(self, graph: dict[str, Any]) -> None:
+    def __init__(self, graph: Mapping[str, Any]) -> None:
         nodes = graph["nodes"] + [node for part in SECTIONS for node in graph.get(part, {}).get("nodes", ())]
+        self.tables = [node for node in nodes if node["kind"] == "table"]
         self.time_spines: dict[str, list[str]] = {}  # the ids of tables, by the id of a metric joined to them
         for edge in graph.get("time_spines", {}).get("edges", ()):
             self.time_spines.setdefault(edge["target"], []).append(edge["source"])
@@ -36,10 +37,13 @@ class NodeIndex:
             return found[0]
         if found:
             raise ambiguous(name, (node["id"] for node in found))
+        raise self.unknown(name, kinds)
+
+    def unknown(self, name: str, kinds: Collection[str] = ()) -> EvidenceError:
         names = {node["name"] for node in self.nodes.values() if not kinds or node["kind"] in kinds}
         remedy = did_you_mean(name, sorted(names)) or " `evidence_tool lineage view` shows what it has."
         what = "No metric" if kinds == METRIC_KINDS else "Nothing"
-        raise EvidenceError(f"{what} in the model is named `{name}`.{remedy}")
+        return EvidenceError(f"{what} in the model is named `{name}`.{remedy}")
 
 
 def endings(name: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from evidence_tool.common.text import printable
 
-_SECTIONS = {"metrics": "Metrics", "datasets": "Datasets", "tables": "Tables", "columns": "Columns"}
+_SECTIONS = ("exposures", "metrics", "datasets", "tables", "models", "sources", "columns")
 _MOST_DOUBTS = 10
 
 
@@ -12,9 +12,11 @@ def impact_text(answer: dict[str, Any]) -> str:
     subject = _spoken(answer["subject"][0])
     is_upstream = answer["direction"] == "upstream"
     lines = [f"Upstream of {subject}" if is_upstream else f"Downstream of {subject}"]
-    for key, title in _SECTIONS.items():
-        if answer[key]:
-            lines += ["", f"{title} ({len(answer[key]):,})", *(f"  {name}" for name in answer[key])]
+    # Below a whole table every column is affected, so to list them says nothing more.
+    is_whole = not is_upstream and not answer["subject"][0].startswith(("column:", "field:"))
+    for key in _SECTIONS:
+        if answer[key] and not (key == "columns" and is_whole):
+            lines += ["", f"{key.title()} ({len(answer[key]):,})", *(f"  {name}" for name in answer[key])]
     if not is_upstream and not answer["metrics"]:
         lines += ["", "No metric is known to read it."]
     elif len(lines) == 1:
@@ -30,4 +32,6 @@ def impact_text(answer: dict[str, Any]) -> str:
 
 
 def _spoken(node_id: str) -> str:
-    return node_id.replace(":", " ", 1)
+    """`asset:model.shop.orders` is "model shop.orders"."""
+    kind, _, name = node_id.partition(":")
+    return name.replace(".", " ", 1) if kind == "asset" else f"{kind} {name}"

@@ -23,12 +23,12 @@ def _validator():
 
 
 class Graph:
-    def __init__(self, *args, redact_sql=False, **options):
+    def __init__(self, *args, redact_sql=False, models=False, **options):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)
             engine = Engine(*args, **options)
+            self.data = engine.lineage(redact_sql, models=models)
         self.warnings = engine.warnings
-        self.data = engine.lineage(redact_sql)
         _validator().validate(self.data)
         parts = [self.data, *(self.data[part] for part in SECTIONS if part in self.data)]
         nodes, edges = ([item for part in parts for item in part[key]] for key in ("nodes", "edges"))
