@@ -139,6 +139,11 @@ class DbtArguments:
         form = ["--quiet", "--log-format", "text", "--output", "json", "--output-keys", "unique_id"]
         return ["ls", *self._passed_on([*_NOT_FOR_LS, *self._refused_by("ls", help_of)]), *form]
 
+    def connection_options(self) -> list[str]:
+        """The options that say which warehouse to reach, and how."""
+        names = ("--target", "--profile", "--profiles-dir", "--vars", "--threads")
+        return [word for option in self._options if option[0] in names for word in option] + self._profiles()
+
     def build(self, microbatch: bool) -> list[str]:
         return ["build", *self._passed_on(), *(self._window() if microbatch else ())]
 

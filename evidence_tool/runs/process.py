@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from types import FrameType, TracebackType
 from typing import IO, Any
@@ -57,11 +58,16 @@ class Dbt:
     def help(self, command: str) -> str:
         return self.run([command, "--help"], subprocess.PIPE)[1].decode(errors="replace")
 
-    def run(self, arguments: list[str], stdout: IO[Any] | int | None = None) -> tuple[int, bytes]:
+    def run(
+        self,
+        arguments: list[str],
+        stdout: IO[Any] | int | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> tuple[int, bytes]:
         """The exit status, and the output where `stdout` is a pipe."""
         try:
             self._process = subprocess.Popen(
-                [self._program, *arguments], env=self._environment, stdout=stdout
+                [self._program, *arguments], env={**self._environment, **(variables or {})}, stdout=stdout
             )
         except OSError as error:
             raise EvidenceError(

@@ -15,7 +15,7 @@
 
 {# The UTC instant at which the wall clock first reaches each bound. #}
 {% macro _utc_bounds(window) %}
-    {% set name = run_evidence._zone() %}
+    {% set name = window.get('zone') or run_evidence._zone() %}
     {% if name == 'UTC' %}
         {{ return(window.bounds) }}
     {% endif %}

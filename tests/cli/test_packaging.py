@@ -23,7 +23,9 @@ def run(*command, cwd=None, status=0):
 @pytest.fixture(params=["wheel", "git"])
 def installed(request, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "venv"
-    copy_from_root(("evidence_tool", "schemas", "pyproject.toml", "README.md", ".gitignore"), source)
+    copy_from_root(
+        ("evidence_tool", "macros", "schemas", "pyproject.toml", "README.md", ".gitignore"), source
+    )
     if request.param == "wheel":
         run(BIN / "uv", "build", "--out-dir", tmp_path / "dist", source)  # by way of the sdist
         (package,) = (tmp_path / "dist").glob("*.whl")

@@ -1,0 +1,41 @@
+"""Why an asset could not be profiled or promoted."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Cause = Literal[
+    "unknown_asset",
+    "no_relation",
+    "other_relation",
+    "unsupported_engine",
+    "no_partition_column",
+    "partition_column_type",
+    "too_many_partitions",
+    "query_failed",
+    "dbt_failed",
+    "interrupted",
+]
+
+REASONS: dict[Cause, str] = {
+    "unknown_asset": "The dbt project has no such asset.",
+    "no_relation": "It is ephemeral, so the warehouse has no table or view of it.",
+    "other_relation": "With these dbt options it is another table than the one on record. Check --target.",
+    "unsupported_engine": "There is no fingerprint for this dbt adapter. See docs/profiles.md.",
+    "no_partition_column": "The table does not have its partition column. Correct `partition_column`.",
+    "partition_column_type": "The partition column's type cannot hold these partitions. Name another column.",
+    "too_many_partitions": "The table has too many partitions. Use a coarser grain, or another column.",
+    "query_failed": "The warehouse refused a query. Check that the table exists, and the privileges on it.",
+    "dbt_failed": "dbt stopped before it reached this asset. Run `dbt debug`.",
+    "interrupted": "The command was interrupted before this asset was done.",
+}
+
+
+class Failure(Struct, frozen=True):
+    cause: Cause
+    detail: str = ""  # dbt's own words, which may quote a row: for the terminal, never for the record
+
+    @property
+    def reason(self) -> str:
+        """One of a fixed set of sentences, so it is fit for the record."""
+        return REASONS[self.cause]
