@@ -13,23 +13,40 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import printable
 from evidence_tool.version import __version__
 
-# Each command, and the module of this package that defines it.
-COMMANDS = {
-    "build": "runs",
-    "generate": "runs",
-    "gate": "gate",
-    "explain": "review",
-    "waive": "gate",
-    "backfill": "consumers",
-    "dispatch": "consumers",
-    "publish": "publish",
-    "dataset": "dataset",
-    "lineage": "lineage",
-    "report": "review",
-    "validate": "audit",
-    "verify": "audit",
-    "init": "init",
+# The commands under each heading of --help: the module of this package that defines each, and the first
+# sentence of its help. That is repeated here so that --help need import none of them.
+GROUPS = {
+    "Set up and record runs": {
+        "init": ("init", "Write a commented evidence.yml, and suggest the checks that each model lacks."),
+        "build": ("runs", "Run `dbt build`, and turn what it did into evidence."),
+        "generate": ("runs", "Turn dbt's artifacts into evidence with a release decision."),
+    },
+    "Ask about data": {
+        "gate": ("gate", "May these assets be consumed? Exits 0 for yes, 1 for no."),
+        "explain": ("review", "Show why an asset has its decision, what that affects, and what to run next."),
+        "dataset": ("dataset", "Look at datasets, and report their states from outside dbt."),
+        "lineage": ("lineage", "Where metrics come from."),
+    },
+    "Handle a failure": {
+        "waive": ("gate", "Let consumers use one blocked record."),
+        "backfill": ("consumers", "Plan how to mend what is missing, failed or expired."),
+    },
+    "Pass releases on": {
+        "dispatch": ("consumers", "Run the consumers in evidence.yml whose datasets are usable."),
+        "publish": ("publish", "Tell Airflow, Dagster, OpenLineage and webhooks what is new."),
+    },
+    "Audit": {
+        "report": (
+            "review",
+            "Write one offline page for an auditor: "
+            "a calendar of decisions, waivers, metric trust and integrity.",
+        ),
+        "verify": ("audit", "Find edited, missing or extra records, and removed or reordered runs."),
+        "validate": ("audit", "Check record files, or all below a folder, against the schema."),
+    },
 }
+# Each command's module.
+COMMANDS = {name: module for group in GROUPS.values() for name, (module, _) in group.items()}
 
 
 class _Unusable(click.ClickException):
@@ -49,6 +66,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"evidence_tool.cli.{COMMANDS[cmd_name]}"), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in group.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
