@@ -12,6 +12,7 @@ from types import FrameType, TracebackType
 from typing import IO, Any
 
 from evidence_tool.common.errors import EvidenceError
+from evidence_tool.runs.forked import ForkedDbt, ForkServer, start_fork_server
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -33,7 +34,8 @@ class Dbt:
     def __init__(self, program: str, variables: dict[str, str]) -> None:
         self.interrupted = False
         self._program, self._environment = program, os.environ | variables
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | ForkedDbt | None = None
+        self._server: ForkServer | None = None
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> "Dbt":
@@ -45,6 +47,8 @@ class Dbt:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        if self._server:
+            self._server.close()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
@@ -65,15 +69,19 @@ class Dbt:
         variables: Mapping[str, str] | None = None,
     ) -> tuple[int, bytes]:
         """The exit status, and the output where `stdout` is a pipe."""
+        if self._process is None:
+            self._server = start_fork_server(self._program, self._environment)
+        environment = {**self._environment, **(variables or {})}
         try:
-            self._process = subprocess.Popen(
-                [self._program, *arguments], env={**self._environment, **(variables or {})}, stdout=stdout
+            self._process = (
+                self._server.start(arguments, environment, stdout)
+                if self._server
+                else subprocess.Popen([self._program, *arguments], env=environment, stdout=stdout)
             )
-        except OSError as error:
-            raise EvidenceError(
-                f"{self._program} cannot be started: {error.strerror}. Check --dbt."
-            ) from error
+        except (OSError, EOFError) as error:
+            cause = getattr(error, "strerror", None) or "its process has ended"
+            raise EvidenceError(f"{self._program} cannot be started: {cause}. Check --dbt.") from error
         if self.interrupted:
-            self._process.terminate()
+            self._process.send_signal(signal.SIGTERM)
         output, _ = self._process.communicate()
         return self._process.returncode, output or b""
