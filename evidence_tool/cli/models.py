@@ -36,7 +36,7 @@ class ModelChoice(NamedTuple):
     def graph(self, redact_sql: bool = False) -> dict[str, Any]:
         graph = self.engine().shared_lineage(redact_sql)
         show_progress("")
-        return graph
+        return dict(graph)
 
     def graph_with_models(self, redact_sql: bool = False, *, required: bool = False) -> dict[str, Any]:
         """Unless they are `required`, dbt's models are added only where there is a manifest."""
@@ -49,7 +49,7 @@ class ModelChoice(NamedTuple):
         show_progress("Tracing the models' SQL")
         graph = engine.shared_lineage(redact_sql, models=required or engine.has_models)
         show_progress("")
-        return graph
+        return dict(graph)
 
     def engine(self) -> "Engine":
         from evidence_tool.lineage.engine import Engine

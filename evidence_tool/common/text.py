@@ -8,10 +8,13 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def some(names: Collection[str], most: int = 3) -> str:
+def join_truncated(names: Collection[str], most: int = 3) -> str:
     """The first few names, and how many more there are."""
     shown = ", ".join(list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+some = join_truncated
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

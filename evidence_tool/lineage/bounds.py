@@ -1,9 +1,9 @@
 """The physical columns that the nodes of a graph read, and those that bound a read in time."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
+from evidence_tool.lineage.lookup import NodeIndex, is_metric, reads_of
+from evidence_tool.lineage.schema import DatasetNode, FieldEntry, Node, ReadEntry
 
 NO_COLUMN = ""  # in the place of a column: the bound is by an expression, or there is none
 
@@ -16,8 +16,8 @@ _HELD_BY = {
 }
 
 
-def time_field_of(read: dict[str, Any], dataset: Node) -> dict[str, Any] | None:
-    """The field of the dataset that bounds this read of it."""
+def time_field_of(read: ReadEntry, dataset: DatasetNode) -> FieldEntry | None:
+    """The time dimension by which this read picks the dataset's rows."""
     usual = dataset["detail"]["time_dimension"] if read["kind"] == "aggregates" else None
     name = read.get("time_dimension", usual)
     return (
@@ -27,15 +27,15 @@ def time_field_of(read: dict[str, Any], dataset: Node) -> dict[str, Any] | None:
 
 def columns_of(node: Node) -> list[str]:
     """The physical columns behind a dataset's fields and rows, or in a metric's SQL."""
-    detail = node["detail"]
     if node["kind"] == "dataset":
+        detail = node["detail"]
         return [*(column for item in detail["fields"] for column in item["columns"]), *detail["row_columns"]]
-    return detail["columns"] if node["kind"] in METRIC_KINDS else []
+    return node["detail"]["columns"] if is_metric(node) else []
 
 
 def columns_read(index: NodeIndex) -> dict[str, set[str]]:
     """By the id of each table, the names of its columns that a dataset or a metric reads."""
-    found: dict[str, set[str]] = {table["id"]: set() for table in index.tables}
+    found: dict[str, set[str]] = {table: set() for table in index.tables}
     nodes = index.nodes.values()
     for column in {column for node in nodes for column in (*columns_of(node), *row_columns_of(node, index))}:
         for table, name in table_columns(column, index):
@@ -51,20 +51,20 @@ def table_columns(path: str, index: NodeIndex) -> Iterator[tuple[str, str]]:
 
 
 def row_columns_of(metric: Node, index: NodeIndex) -> Iterator[str]:
-    """The physical columns that put a metric's rows in a period or join them, in its own reads."""
-    for read in metric["detail"].get("reads", ()):
+    """The physical columns behind a metric's own time dimension and join keys."""
+    for read in reads_of(metric):
         yield from read.get("key_columns", ())
         node = index.nodes[read["node"]]
         if node["kind"] == "dataset" and (field := time_field_of(read, node)):
             yield from field["columns"]
 
 
-def bounding_column(field: dict[str, Any] | None, table: str, key_grain: str | None) -> str:
-    """The column of `table` that a bound on `field` is a bound on, in lower case, or `NO_COLUMN`."""
+def bounding_column(field: FieldEntry | None, table: str, key_grain: str | None) -> str:
+    """The column of `table` that a time filter on `field` really filters, in lower case, or `NO_COLUMN`."""
     if field is None or field.get("is_computed") or len(field["columns"]) != 1:
         return NO_COLUMN
     # Truncated to the month, the first day's value comes from the rows of all its days.
     if key_grain and any(key_grain not in _HELD_BY.get(unit, ()) for unit in field.get("truncated_to", ())):
         return NO_COLUMN
-    column: str = field["columns"][0]
+    column = field["columns"][0]
     return column.removeprefix(f"{table}.").lower() if column.startswith(f"{table}.") else NO_COLUMN

@@ -55,7 +55,7 @@ class Tracer:
             for use in origin.uses
         )
         problems = [(dataset, problem) for problem in own] + [
-            each for origin in origins for each in origin.problems
+            problem for origin in origins for problem in origin.problems
         ]
         columns = sorted({column for origin in origins for column in origin.columns})
         return Origin(uses, tuple(columns), tuple(dict.fromkeys(problems)))

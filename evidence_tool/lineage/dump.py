@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 
+from evidence_tool.lineage.schema import GraphLike
+
 _LONG = 50  # a list of this many names is likely shared by many metrics
 
 
-def graph_json(graph: dict[str, Any]) -> Iterator[bytes]:
+def graph_json(graph: GraphLike) -> Iterator[bytes]:
     """UTF-8 JSON with a line for each fact, so that two versions of a model diff well."""
     writer = _Writer()
     yield from writer.pieces(graph, b"\n")

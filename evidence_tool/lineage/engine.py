@@ -23,6 +23,7 @@ from evidence_tool.lineage.readers.dbt import read_dbt
 from evidence_tool.lineage.readers.documents import faults_in, load
 from evidence_tool.lineage.readers.ossie import read_document, read_model
 from evidence_tool.lineage.redaction import Redacted, Verbatim
+from evidence_tool.lineage.schema import Graph
 from evidence_tool.lineage.sql.parse import parsing
 
 AnyPath = str | PathLike[str]
@@ -30,7 +31,7 @@ _MOST_WARNINGS = 50
 
 
 class NoMetricsWarning(RuntimeWarning):
-    """It does not concern a caller who wants the dbt models."""
+    """The project declares no metrics. A caller who wants only the dbt models can filter this out."""
 
 
 class Engine:
@@ -105,8 +106,8 @@ class Engine:
         copy: dict[str, Any] = msgspec.to_builtins(graph)
         return copy
 
-    def shared_lineage(self, redact_sql: bool = False, *, models: bool = False) -> dict[str, Any]:
-        """The same graph, to read and never to change: equal lists are one object, to save memory."""
+    def shared_lineage(self, redact_sql: bool = False, *, models: bool = False) -> Graph:
+        """Like `lineage`, but without a copy. Do not change it: its nodes share lists, to save memory."""
         show = Redacted(self._facts.model.metrics) if redact_sql else Verbatim()
         graph = project(self._facts, show)
         return with_assets(graph, *self._traced_assets(), show) if models else graph

@@ -1,4 +1,4 @@
-"""What follows for each metric from the whole model: all that it reads, its dimensions and its semantics."""
+"""Works out each metric's reads, dimensions and additivity, which depend on the rest of the model."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,8 @@ class Facts:
         self._recommender = Recommender(model, self._paths, self.tracer)
         self.metrics: dict[str, MetricFacts] = {}
         inputs = {
-            name: [read.name for read in m.reads if read.is_metric] for name, m in model.metrics.items()
+            name: [read.name for read in metric.reads if read.is_metric]
+            for name, metric in model.metrics.items()
         }
         for name in upstream_first(inputs):
             self.metrics[name] = self._of_metric(model.metrics[name])
@@ -51,7 +52,9 @@ class Facts:
             *((f"metric `{name}`", self.metrics[name].problems) for name in self.model.metrics),
             *((f"concept `{concept.name}`", concept.problems) for concept in concepts),
         ]
-        return [f"{owner}: {problem.message}." for owner, each in problems for problem in dict.fromkeys(each)]
+        return [
+            f"{owner}: {problem.message}." for owner, found in problems for problem in dict.fromkeys(found)
+        ]
 
     def _time_fields(self) -> dict[str, TimeField]:
         """By `dataset.field`, each field that can bound a read."""
@@ -90,7 +93,7 @@ class Facts:
         times = self._times(metric, members, problems)
         reads = self._reads(metric, times)
         own_datasets = [read.name for read in reads if read.kind == "aggregates"]
-        datasets = _union(own_datasets, [each.datasets for each in inputs])
+        datasets = _union(own_datasets, [facts.datasets for facts in inputs])
         reads = self._bounded(metric, reads, times, datasets)
         scope = shared([*map(self._paths.scope, metric.aggregates), *(member.scope for member in members)])
         return MetricFacts(
@@ -98,7 +101,7 @@ class Facts:
             datasets,
             sorted({f"{use.dataset}.{use.name}" for use in metric.uses if use.is_field}),
             _union(
-                [name for origin in origins for name in origin.columns], [each.columns for each in inputs]
+                [name for origin in origins for name in origin.columns], [facts.columns for facts in inputs]
             ),
             scope,
             self._recommender.dimensions(scope),
@@ -207,7 +210,7 @@ class Facts:
 
 def _union(own: list[str], inherited: list[list[str]]) -> list[str]:
     names = set(own).union(*inherited)
-    return next((each for each in inherited if len(each) == len(names)), None) or sorted(names)
+    return next((candidate for candidate in inherited if len(candidate) == len(names)), None) or sorted(names)
 
 
 def _form(own: Form, members: list[Form]) -> Form:

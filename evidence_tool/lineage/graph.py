@@ -1,6 +1,7 @@
-"""The one projection from a semantic model to the graph of schemas/lineage_graph.schema.json."""
+"""Turns a semantic model into the graph that schemas/lineage_graph.schema.json describes."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import cast
 
 from evidence_tool.lineage.facts import Facts
 from evidence_tool.lineage.model import (
@@ -16,16 +17,33 @@ from evidence_tool.lineage.model import (
     Use,
 )
 from evidence_tool.lineage.redaction import Verbatim
+from evidence_tool.lineage.schema import (
+    ConceptDetail,
+    DatasetDetail,
+    Doubts,
+    Edge,
+    Extension,
+    FieldEntry,
+    Graph,
+    JoinEdge,
+    MetricDetail,
+    MetricNode,
+    Node,
+    ReadEntry,
+    RelationshipEdge,
+    Section,
+    Semantics,
+    TableDetail,
+)
 from evidence_tool.lineage.sql.shapes import Form
 from evidence_tool.lineage.time_fields import TimeField
 
 SCHEMA_VERSION = 1
-Json = dict[str, Any]
 
 _ATTRIBUTION = {"sum": "terms", "ratio": "mix_and_rate", "average": "mix_and_rate", "product": "factors"}
 
 
-def project(facts: Facts, show: Verbatim) -> Json:
+def project(facts: Facts, show: Verbatim) -> Graph:
     """The graph. Its nodes share lists with each other and with `facts`, so nothing may change it."""
     model = facts.model
     nodes = _tables(model)
@@ -42,7 +60,7 @@ def project(facts: Facts, show: Verbatim) -> Json:
             (read.kind, _node_id(read)) for read in facts.metrics[name].reads if read.kind != "join"
         )
         edges += [new_edge(kind, source, f"metric:{name}") for kind, source in ends]
-    graph = {"schema_version": SCHEMA_VERSION, "model": model.name, "nodes": nodes, "edges": edges}
+    graph: Graph = {"schema_version": SCHEMA_VERSION, "model": model.name, "nodes": nodes, "edges": edges}
     if any(metric.time_spines for metric in model.metrics.values()):
         graph["time_spines"] = _time_spines(model, {node["id"] for node in nodes})
     if model.concepts is not None:
@@ -56,8 +74,11 @@ def project(facts: Facts, show: Verbatim) -> Json:
     return graph
 
 
-def new_node(kind: str, name: str, label: str | None, badges: dict[str, Any], detail: Json) -> Json:
-    return {
+def new_node(
+    kind: str, name: str, label: str | None, badges: Mapping[str, object], detail: Mapping[str, object]
+) -> Node:
+    """`detail` is of the type that goes with `kind`. Of `badges`, those with a true value are kept."""
+    node = {
         "id": f"{kind.rpartition('_')[2]}:{name}",
         "kind": kind,
         "name": name,
@@ -65,9 +86,10 @@ def new_node(kind: str, name: str, label: str | None, badges: dict[str, Any], de
         "badges": [badge for badge, applies in badges.items() if applies],
         "detail": detail,
     }
+    return cast(Node, node)
 
 
-def new_edge(kind: str, source: str, target: str, name: str | None = None) -> Json:
+def new_edge(kind: str, source: str, target: str, name: str | None = None) -> Edge:
     return {"id": f"{kind}:{name or f'{source}->{target}'}", "kind": kind, "source": source, "target": target}
 
 
@@ -75,7 +97,7 @@ def _node_id(read: Read) -> str:
     return f"{'metric' if read.is_metric else 'dataset'}:{read.name}"
 
 
-def _doubts(problems: list[Problem]) -> Json:
+def _doubts(problems: list[Problem]) -> Doubts:
     return {
         "reads_known": not any(problem.hides_reads for problem in problems),
         "warnings": list(dict.fromkeys(problem.message for problem in problems)),
@@ -86,8 +108,8 @@ def _table_names(dataset: Dataset) -> list[str]:
     return list(dict.fromkeys(".".join(parts) for parts in dataset.source.tables))
 
 
-def _tables(model: SemanticModel) -> list[Json]:
-    details = {
+def _tables(model: SemanticModel) -> list[Node]:
+    details: dict[str, TableDetail] = {
         ".".join(parts): {"parts": list(parts), "dbt_unique_id": dataset.dbt_unique_id}
         for dataset in model.datasets.values()
         for parts in dataset.source.tables
@@ -95,22 +117,24 @@ def _tables(model: SemanticModel) -> list[Json]:
     return [new_node("table", name, None, {}, details[name]) for name in sorted(details)]
 
 
-def _time_spines(model: SemanticModel, known: set[str]) -> Json:
+def _time_spines(model: SemanticModel, known: set[str]) -> Section:
     nodes, edges = {}, {}
     for metric in model.metrics.values():
         for spine in metric.time_spines:
-            detail = {"parts": list(spine.relation), "dbt_unique_id": spine.unique_id}
+            detail: TableDetail = {"parts": list(spine.relation), "dbt_unique_id": spine.unique_id}
             node = new_node("table", ".".join(spine.relation), None, {}, detail)
             edge = new_edge("time_spine", node["id"], f"metric:{metric.name}")
             nodes[node["id"]], edges[edge["id"]] = node, edge
     return {"nodes": [nodes[key] for key in sorted(nodes.keys() - known)], "edges": list(edges.values())}
 
 
-def _extensions(extensions: list[Json], show: Verbatim) -> list[Json]:
-    return [{"vendor": each["vendor"], "data": show.payload(each["data"])} for each in extensions]
+def _extensions(extensions: list[Extension], show: Verbatim) -> list[Extension]:
+    return [
+        {"vendor": extension["vendor"], "data": show.payload(extension["data"])} for extension in extensions
+    ]
 
 
-def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
+def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Node:
     source, tables, problems = dataset.source, _table_names(dataset), facts.dataset_problems[dataset.name]
     badges = {
         "query_source": source.formatted,
@@ -120,7 +144,7 @@ def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
     }
     is_table = source.query is None and tables
     query = {"query": show.text(source.query), "formatted": show.text(source.formatted)}
-    detail = {
+    detail: DatasetDetail = {
         "description": show.text(dataset.description),
         "source": {"table": tables[0]} if is_table else query,
         "tables": tables,
@@ -130,14 +154,14 @@ def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
         "time_dimension": dataset.time_dimension,
         "fields": [_field(item, dataset, facts, show) for item in dataset.fields.values()],
         "extensions": _extensions(dataset.extensions, show),
+        **_doubts(problems),
     }
-    return new_node("dataset", dataset.name, dataset.label, badges, detail | _doubts(problems))
+    return new_node("dataset", dataset.name, dataset.label, badges, detail)
 
 
-def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
+def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> FieldEntry:
     time = facts.time_fields.get(f"{dataset.name}.{item.name}", TimeField())
-    unusual = {"is_computed": time.is_computed, "truncated_to": list(time.truncated_to)}
-    return {
+    entry: FieldEntry = {
         "name": item.name,
         "label": item.label or item.name,
         "description": show.text(item.description),
@@ -146,10 +170,15 @@ def _field(item: Field, dataset: Dataset, facts: Facts, show: Verbatim) -> Json:
         "columns": list(facts.tracer.origin(Use(dataset.name, item.name, True)).columns),
         "is_time": item.is_time,
         "extensions": _extensions(item.extensions, show),
-    } | {key: value for key, value in unusual.items() if value}
+    }
+    if time.is_computed:
+        entry["is_computed"] = True
+    if time.truncated_to:
+        entry["truncated_to"] = list(time.truncated_to)
+    return entry
 
 
-def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Json:
+def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Node:
     facts = all_facts.metrics[metric.name]
     badges = {
         "ratio": facts.form.shape == "ratio",
@@ -158,7 +187,7 @@ def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Json:
         or any(read.windows and not read.is_condition for read in facts.reads),
         "not_understood": facts.problems,
     }
-    detail = {
+    detail: MetricDetail = {
         "description": show.text(metric.description),
         "expression": show.text(metric.expression.text) if metric.expression else None,
         "dialect": metric.expression.dialect if metric.expression else None,
@@ -175,22 +204,25 @@ def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Json:
         "semantics": _semantics(facts.form),
         "reads": [_read(read, all_facts) for read in facts.reads],
         "extensions": _extensions(metric.extensions, show),
+        **_doubts(facts.problems),
     }
     kind = "derived_metric" if any(read.is_metric for read in facts.reads) else "atomic_metric"
-    node = new_node(kind, metric.name, metric.label, badges, detail | _doubts(facts.problems))
-    return node | {"concept": metric.concept} if metric.concept else node
+    node = new_node(kind, metric.name, metric.label, badges, detail)
+    if metric.concept:
+        cast(MetricNode, node)["concept"] = metric.concept
+    return node
 
 
-def _semantics(form: Form) -> Json:
+def _semantics(form: Form) -> Semantics:
     attribution = _ATTRIBUTION.get(form.shape, "terms" if form.additivity == "additive" else "none")
     return {"shape": form.shape, "additivity": form.additivity, "attribution": attribution}
 
 
-def _read(read: Read, facts: Facts) -> Json:
-    entry: Json = {"node": _node_id(read), "kind": read.kind}
+def _read(read: Read, facts: Facts) -> ReadEntry:
+    entry: ReadEntry = {"node": _node_id(read), "kind": read.kind}
     if read.windows:
         entry["windows"] = [
-            {key: value for key, value in each._asdict().items() if value} for each in read.windows
+            {key: value for key, value in window._asdict().items() if value} for window in read.windows
         ]
     is_usual = read.is_metric or read.time_dimension in (None, facts.model.datasets[read.name].time_dimension)
     if read.is_joined and read.kind != "join":
@@ -199,19 +231,22 @@ def _read(read: Read, facts: Facts) -> Json:
         entry["time_dimension"] = read.time_dimension
     if columns := {column for use in read.keys for column in facts.tracer.origin(use).columns}:
         entry["key_columns"] = sorted(columns)
-    return entry | {"alongside": f"metric:{read.alongside}"} if read.alongside else entry
+    if read.alongside:
+        entry["alongside"] = f"metric:{read.alongside}"
+    return entry
 
 
-def _join(join: Join) -> Json:
-    return new_edge("join", f"dataset:{join.many}", f"dataset:{join.one}", join.name) | {
+def _join(join: Join) -> JoinEdge:
+    return {
+        **new_edge("join", f"dataset:{join.many}", f"dataset:{join.one}", join.name),
         "source_columns": list(join.many_columns),
         "target_columns": list(join.one_columns),
         "implied": join.implied,
     }
 
 
-def _concept(concept: Concept, show: Verbatim) -> Json:
-    detail = {
+def _concept(concept: Concept, show: Verbatim) -> Node:
+    detail: ConceptDetail = {
         "description": show.text(concept.description),
         "mapping": concept.mapping,
         "datasets": concept.datasets,
@@ -223,10 +258,11 @@ def _concept(concept: Concept, show: Verbatim) -> Json:
     return new_node("concept", concept.name, None, {concept.mapping: concept.mapping != "table"}, detail)
 
 
-def _link(link: Link) -> Json:
-    return new_edge(
-        "relationship", f"concept:{link.source}", f"concept:{link.target}", f"{link.source}.{link.name}"
-    ) | {
+def _link(link: Link) -> RelationshipEdge:
+    return {
+        **new_edge(
+            "relationship", f"concept:{link.source}", f"concept:{link.target}", f"{link.source}.{link.name}"
+        ),
         "name": link.name,
         "role": link.role,
         "multiplicity": link.multiplicity,

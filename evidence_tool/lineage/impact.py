@@ -2,14 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from evidence_tool.lineage.assets.walk import AssetWalk, Place
 from evidence_tool.lineage.bounds import columns_of, columns_read, row_columns_of
-from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
+from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, is_metric, reads_known, reads_of
+from evidence_tool.lineage.schema import GraphLike, Node
 from evidence_tool.lineage.subjects import Subject, subject_named
 
 _INPUT_KINDS = ("source", "seed", "table")
+
+
+class Impact(TypedDict):
+    subject: list[str]
+    direction: str
+    metrics: list[str]
+    datasets: list[str]
+    tables: list[str]
+    columns: list[str]
+    sources: list[str]
+    models: list[str]
+    exposures: list[str]
+    not_understood: list[str]
 
 
 class Reached(NamedTuple):
@@ -18,7 +32,7 @@ class Reached(NamedTuple):
     columns: set[str]  # physical, that the semantic model reads; only upstream
 
 
-def impact(graph: dict[str, Any], name: str, *, upstream: bool = False) -> dict[str, Any]:
+def impact(graph: GraphLike, name: str, *, upstream: bool = False) -> dict[str, Any]:
     """What depends on `name`; with `upstream`, what `name` depends on.
 
     `name` is a node's id or name, a concept path, `table.column` or `dataset.field`. A dataset and the
@@ -29,18 +43,18 @@ def impact(graph: dict[str, Any], name: str, *, upstream: bool = False) -> dict[
     """
     walker = Walker(graph)
     subject = subject_named(walker.index, walker.assets, name, upstream)
-    return walker.answer(subject, upstream)
+    return dict(walker.answer(subject, upstream))
 
 
 class Walker:
-    def __init__(self, graph: dict[str, Any]) -> None:
+    def __init__(self, graph: GraphLike) -> None:
         self.index = index = NodeIndex(graph)
         self.assets = AssetWalk(index)
         self._parents = {
             key: _parents(node) + index.time_spines.get(key, []) for key, node in index.nodes.items()
         }
         self._exposed: dict[str, list[str]] = defaultdict(list)  # the assets of each exposure
-        for edge in (edge for edge in graph["edges"] if edge["kind"] == "exposes"):
+        for edge in (edge for edge in index.edges if edge["kind"] == "exposes"):
             if edge["source"].startswith("asset:"):
                 self._exposed[edge["target"]].append(edge["source"].removeprefix("asset:"))
             else:
@@ -49,13 +63,9 @@ class Walker:
         for key, others in self._parents.items():
             for other in others:
                 self._children[other].append(key)
-        self._asset_of = {
-            table["id"]: key
-            for table in index.tables
-            if (key := table["detail"]["dbt_unique_id"]) in self.assets.assets
-        }
+        self._asset_of = {table: key for table, key in index.asset_of.items() if key in self.assets.assets}
 
-    def answer(self, subject: Subject, upstream: bool) -> dict[str, Any]:
+    def answer(self, subject: Subject, upstream: bool) -> Impact:
         reached = self.upstream(subject) if upstream else self.downstream(subject)
         own = self._places_of(subject)
         found = reached.nodes - subject.nodes
@@ -79,9 +89,7 @@ class Walker:
             "sources": self.names({f"asset:{key}" for key in inputs}, ["asset"]),
             "models": self.names({f"asset:{key}" for key in assets - inputs}, ["asset"]),
             "exposures": self.names(found, ["exposure"]),
-            "not_understood": sorted(
-                key for key in doubted if not self.index.nodes[key]["detail"].get("reads_known", True)
-            ),
+            "not_understood": sorted(key for key in doubted if not reads_known(self.index.nodes[key])),
         }
 
     def names(self, keys: Iterable[str], kinds: Iterable[str]) -> list[str]:
@@ -122,7 +130,7 @@ class Walker:
         columns = {column for node in whole for column in columns_of(node)} | subject.columns
         nodes |= {
             table["id"]
-            for table in self.index.tables
+            for table in self.index.tables.values()
             if any(column.startswith(f"{table['name']}.") for column in subject.columns)
         }
         picking = {column for key in nodes for column in row_columns_of(self.index.nodes[key], self.index)}
@@ -152,7 +160,7 @@ class Walker:
             if node["kind"] == "dataset" and _meets(columns, columns_of(node)):
                 # One that decides the dataset's rows matters to all that reads them.
                 (changed if _meets(columns, node["detail"]["row_columns"]) else exposing).append(key)
-            elif node["kind"] in METRIC_KINDS and (
+            elif is_metric(node) and (
                 field in node["detail"]["fields"]
                 or _meets(columns, [*columns_of(node), *row_columns_of(node, self.index)])
             ):
@@ -165,11 +173,11 @@ def _meets(columns: set[str], others: Iterable[str]) -> bool:
 
 
 def _parents(node: Node) -> list[str]:
-    detail = node["detail"]
-    if node["kind"] in METRIC_KINDS:
-        return [read["node"] for read in detail["reads"]]
-    tables = [f"table:{name}" for name in detail.get("tables", ())]
-    return tables + [f"dataset:{name}" for name in detail.get("datasets", ())]
+    if node["kind"] == "dataset":
+        return [f"table:{name}" for name in node["detail"]["tables"]]
+    if node["kind"] == "concept":
+        return [f"dataset:{name}" for name in node["detail"]["datasets"]]
+    return [read["node"] for read in reads_of(node)]
 
 
 def _closure(starts: Iterable[str], neighbours: dict[str, list[str]]) -> set[str]:

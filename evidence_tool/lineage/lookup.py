@@ -1,32 +1,42 @@
 """The nodes of a graph, by the names that people type."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import TypeGuard, cast
 
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.text import did_you_mean, some
+from evidence_tool.common.text import did_you_mean, join_truncated
+from evidence_tool.lineage.schema import Graph, GraphLike, MetricNode, Node, ReadEntry, Section
 
-Node = dict[str, Any]
 METRIC_KINDS = ("atomic_metric", "derived_metric")
 SECTIONS = ("time_spines", "ontology")  # the optional parts of a graph, each with nodes and edges
 
 
 class NodeIndex:
-    def __init__(self, graph: Mapping[str, Any]) -> None:
-        nodes = graph["nodes"] + [node for part in SECTIONS for node in graph.get(part, {}).get("nodes", ())]
-        self.tables = [node for node in nodes if node["kind"] == "table"]
+    """Each dict of nodes is by their ids."""
+
+    def __init__(self, graph: GraphLike) -> None:
+        sections: list[Section] = [cast(Graph, graph), *(graph[part] for part in SECTIONS if part in graph)]
+        nodes = [node for section in sections for node in section["nodes"]]
+        self.edges = [edge for section in sections for edge in section["edges"]]
+        self.nodes = {node["id"]: node for node in nodes}
+        self.tables = {node["id"]: node for node in nodes if node["kind"] == "table"}
+        self.datasets = {node["id"]: node for node in nodes if node["kind"] == "dataset"}
+        self.metrics = {node["id"]: node for node in nodes if is_metric(node)}
+        # The dbt unique_id behind each table that has one.
+        self.asset_of = {
+            key: asset for key, table in self.tables.items() if (asset := table["detail"]["dbt_unique_id"])
+        }
         self.time_spines: dict[str, list[str]] = {}  # the ids of tables, by the id of a metric joined to them
-        for edge in graph.get("time_spines", {}).get("edges", ()):
+        for edge in (edge for edge in self.edges if edge["kind"] == "time_spine"):
             self.time_spines.setdefault(edge["target"], []).append(edge["source"])
-        self.nodes: dict[str, Node] = {node["id"]: node for node in nodes}
         self._named: dict[str, list[Node]] = defaultdict(list)
         for node in nodes:
             for name in endings(node["name"]) if node["kind"] == "table" else [node["name"].casefold()]:
                 self._named[name].append(node)
 
     def named(self, name: str, kinds: Collection[str] = ()) -> list[Node]:
-        """The nodes with this id, else this name, else this name in another case or a table's last parts."""
+        """Looks for an id, then the exact name, then the name in any letter case or a table's last parts."""
         found = [self.nodes[name]] if name in self.nodes else self._named.get(name.casefold(), [])
         found = [node for node in found if not kinds or node["kind"] in kinds]
         return [node for node in found if node["name"] == name] or found
@@ -46,6 +56,19 @@ class NodeIndex:
         return EvidenceError(f"{what} in the model is named `{name}`.{remedy}")
 
 
+def is_metric(node: Node) -> TypeGuard[MetricNode]:
+    return node["kind"] in METRIC_KINDS
+
+
+def reads_of(node: Node) -> list[ReadEntry]:
+    return node["detail"]["reads"] if is_metric(node) else []
+
+
+def reads_known(node: Node) -> bool:
+    """False if the node may read more than the graph says."""
+    return bool(node["detail"].get("reads_known", True))
+
+
 def endings(name: str) -> list[str]:
     """`shop.main.orders`, `main.orders` and `orders`, without case."""
     parts = name.casefold().split(".")
@@ -53,4 +76,6 @@ def endings(name: str) -> list[str]:
 
 
 def ambiguous(name: str, choices: Iterable[str]) -> EvidenceError:
-    return EvidenceError(f"`{name}` names several things: {some(sorted(choices), 8)}. Give one of those.")
+    return EvidenceError(
+        f"`{name}` names several things: {join_truncated(sorted(choices), 8)}. Give one of those."
+    )

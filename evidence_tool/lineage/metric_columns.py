@@ -1,12 +1,11 @@
 """The columns of dbt's models that each metric reads. No SQL of a model is traced for this."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evidence_tool.lineage.bounds import columns_of, row_columns_of, table_columns
-from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex
+from evidence_tool.lineage.lookup import NodeIndex, reads_of
 from evidence_tool.lineage.model import upstream_first
+from evidence_tool.lineage.schema import GraphLike
 
 
 class MetricColumns(NamedTuple):
@@ -21,35 +20,34 @@ class MetricColumns(NamedTuple):
         return frozenset(column for asset, column in self.columns if asset == unique_id)
 
 
-def metric_columns(graph: Mapping[str, Any]) -> dict[str, MetricColumns]:
+def metric_columns(graph: GraphLike) -> dict[str, MetricColumns]:
     """By metric name, all that it reads, also through other metrics.
 
     That is what it aggregates, filters on and joins by, and its time dimension. `count(*)` of a table
     may read none of its columns. `graph` is `Engine.lineage()`, with or without `models`.
     """
     index = NodeIndex(graph)
-    asset_of = {table["id"]: table["detail"]["dbt_unique_id"] for table in index.tables}
-    metrics = {key: node for key, node in index.nodes.items() if node["kind"] in METRIC_KINDS}
-    inputs = defaultdict(
-        list, {key: [read["node"] for read in metrics[key]["detail"]["reads"]] for key in metrics}
-    )
+    inputs = {key: [read["node"] for read in reads_of(node)] for key, node in index.metrics.items()}
     found: dict[str, MetricColumns] = {}
     for key in upstream_first(inputs):
-        node = index.nodes[key]
-        detail = node["detail"]
-        names = [*columns_of(node), *row_columns_of(node, index)] if key in metrics else detail["row_columns"]
-        pairs = [
-            (asset_of[table], column.lower())
-            for name in names
-            for table, column in table_columns(name, index)
-        ]
-        spines = [asset_of[table] for table in index.time_spines.get(key, ())]
-        assets = [*spines, *(asset_of[f"table:{table}"] for table in detail.get("tables", ()))]
-        parts = [found[other] for other in inputs[key]]
-        is_understood = detail["reads_known"] and not (key in metrics and detail["warnings"])
-        found[key] = MetricColumns(
-            frozenset(pair for pair in pairs if pair[0]).union(*(part.columns for part in parts)),
-            frozenset(filter(None, spines)).union(*(part.whole_assets for part in parts)),
-            is_understood and all(assets) and all(part.is_complete for part in parts),
+        spines = index.time_spines.get(key, [])
+        if metric := index.metrics.get(key):
+            names, tables = [*columns_of(metric), *row_columns_of(metric, index)], spines
+            is_understood = not metric["detail"]["warnings"]
+        else:
+            detail = index.datasets[key]["detail"]
+            names, tables = detail["row_columns"], [f"table:{table}" for table in detail["tables"]]
+            is_understood = detail["reads_known"]
+        columns = (pair for name in names for pair in table_columns(name, index) if pair[0] in index.asset_of)
+        own = MetricColumns(
+            frozenset((index.asset_of[table], column.lower()) for table, column in columns),
+            frozenset(filter(None, map(index.asset_of.get, spines))),
+            is_understood and all(table in index.asset_of for table in tables),
         )
-    return {node["name"]: found[key] for key, node in metrics.items()}
+        parts = [own, *(found[other] for other in inputs.get(key, ()))]
+        found[key] = MetricColumns(
+            frozenset().union(*(part.columns for part in parts)),
+            frozenset().union(*(part.whole_assets for part in parts)),
+            all(part.is_complete for part in parts),
+        )
+    return {node["name"]: found[key] for key, node in index.metrics.items()}

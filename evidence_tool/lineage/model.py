@@ -1,4 +1,4 @@
-"""The one semantic model that every reader fills, with names already resolved."""
+"""The semantic model in a form that is common to all formats. Each reader builds one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from evidence_tool.artifacts.semantic_types import TimeSpine
 from evidence_tool.common.errors import ModelError
+from evidence_tool.lineage.schema import ConceptRule, Extension
 from evidence_tool.lineage.sql.parse import Sql
 from evidence_tool.lineage.sql.shapes import UNKNOWN, Form
 from evidence_tool.lineage.sql.sources import Source
@@ -79,7 +80,7 @@ class Field:
     column: str | None = None  # the source's column, where the field is nothing more
     uses: tuple[Use, ...] = ()
     problems: tuple[Problem, ...] = ()
-    extensions: list[dict[str, Any]] = field(default_factory=list)
+    extensions: list[Extension] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -94,7 +95,7 @@ class Dataset:
     identifiers: list[str] = field(default_factory=list)  # other fields that stand for an entity or concept
     time_dimension: str | None = None
     dbt_unique_id: str | None = None
-    extensions: list[dict[str, Any]] = field(default_factory=list)
+    extensions: list[Extension] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def columns_of(self, names: Iterable[str]) -> tuple[str, ...]:
@@ -129,8 +130,8 @@ class Metric:
     parameters: Any = None
     window: Any = None
     derive: Any = None
-    extensions: list[dict[str, Any]] = field(default_factory=list)
-    concept: dict[str, Any] | None = None
+    extensions: list[Extension] = field(default_factory=list)
+    concept: ConceptRule | None = None
     problems: list[Problem] = field(default_factory=list)
 
 

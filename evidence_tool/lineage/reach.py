@@ -1,12 +1,13 @@
 """Which partitions of which tables a metric needs, to give its value for one partition."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from evidence_tool.common import limits
 from evidence_tool.common.partitions import keys_between, period_at, period_of
 from evidence_tool.lineage.bounds import NO_COLUMN, bounding_column, time_field_of
-from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex
+from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, is_metric, reads_known, reads_of
+from evidence_tool.lineage.schema import GraphLike, Node, ReadEntry, WindowSettings
 from evidence_tool.lineage.windows import DAWN, DUSK, Span, Window, hours, merged, moment, spans_read
 
 
@@ -47,13 +48,13 @@ class Reach:
     `Reach` to ask about many. Where `not_understood` names a node, the tables are not the whole truth.
     """
 
-    def __init__(self, graph: dict[str, Any], partition: str) -> None:
+    def __init__(self, graph: GraphLike, partition: str) -> None:
         self._index = NodeIndex(graph)
         self._partition = partition
         self._period = period = period_of(partition)
         self._span = (hours(period.start), hours(period.end) - 1) if period else (DAWN, DUSK)
         self._answers: dict[_Question, _Answer] = {}
-        self._knows_time = any(map(_mentions_time, graph["nodes"]))
+        self._knows_time = any(map(_mentions_time, self._index.nodes.values()))
         self._needs: dict[tuple[Span, ...], Need] = {}
 
     def of(self, metric: str) -> Reads:
@@ -61,7 +62,7 @@ class Reach:
         node = self._index.nodes.get(metric) or self._index.one(metric, METRIC_KINDS)
         answer = self._answer((node["id"], self._span))
         columns = (
-            self._bounds({"kind": "aggregates"}, node, answer)
+            self._bounds({"node": node["id"], "kind": "aggregates"}, node, answer)
             if node["kind"] == "dataset"
             else answer.time_columns
         )
@@ -85,13 +86,13 @@ class Reach:
         return self._answers[question]
 
     def _parts(self, node_id: str, span: Span) -> Iterator[_Question]:
-        """The questions that this one rests on, as far as the answers so far can tell."""
+        """The nodes and spans that this node reads. More can appear once their answers are known."""
         node = self._index.nodes[node_id]
         if node["kind"] == "dataset":
             yield from ((f"table:{table}", span) for table in node["detail"]["tables"])
         yield from ((table, span) for table in self._index.time_spines.get(node_id, ()))
-        for read in node["detail"].get("reads", ()):
-            for part in self._through(read.get("windows", ()), span):
+        for read in reads_of(node):
+            for part in self._through(read.get("windows", []), span):
                 if "alongside" not in read:
                     yield read["node"], part
                     continue
@@ -100,11 +101,13 @@ class Reach:
                     times = merged(time for spans in other.spans.values() for time in spans)
                     yield from ((read["node"], time) for time in times or [part])
 
-    def _through(self, windows: list[dict[str, Any]], span: Span) -> tuple[Span, ...]:
+    def _through(self, windows: list[WindowSettings], span: Span) -> tuple[Span, ...]:
         spans: tuple[Span, ...] = (span,)
         if self._period:
             for window in (Window(**declared) for declared in windows):
-                spans = merged(read for one in spans for read in spans_read(window, one, self._period.grain))
+                spans = merged(
+                    read for part in spans for read in spans_read(window, part, self._period.grain)
+                )
         return spans
 
     def _combine(self, node_id: str, span: Span, parts: list[_Question]) -> _Answer:
@@ -112,7 +115,7 @@ class Reach:
         if node["kind"] == "table":
             return _Answer({node_id: (span,)}, frozenset(), {})
         answers = [self._answers[part] for part in parts]
-        if not node["detail"].get("reads_known", False):
+        if not (reads_known(node) and (is_metric(node) or node["kind"] == "dataset")):
             answers.append(_Answer({}, frozenset([node_id]), {}))
         columns = self._time_columns(node, {part[0]: self._answers[part] for part in parts})
         if len(answers) == 1:
@@ -124,9 +127,9 @@ class Reach:
         return _Answer(spans, frozenset().union(*(answer.not_understood for answer in answers)), columns)
 
     def _time_columns(self, node: Node, answers: dict[str, _Answer]) -> dict[str, frozenset[str]]:
-        """`answers` holds one answer for each node that is read: its bounds do not depend on the time."""
+        """By table, the columns that bound this node's reads. Any span's answer will do for an input."""
         found: dict[str, frozenset[str]] = {}
-        for read in node["detail"].get("reads", ()):
+        for read in reads_of(node):
             answer = answers[read["node"]]
             if "alongside" in read and read["kind"] != "join" and "time_dimension" not in read:
                 continue  # a filter on the rows that the other metric reads anyway
@@ -134,7 +137,7 @@ class Reach:
             found |= {table: found.get(table, more) | more for table, more in bounds.items()}
         return found
 
-    def _bounds(self, read: dict[str, Any], node: Node, answer: _Answer) -> dict[str, frozenset[str]]:
+    def _bounds(self, read: ReadEntry, node: Node, answer: _Answer) -> dict[str, frozenset[str]]:
         if node["kind"] != "dataset":
             if "time_dimension" in read:  # it is given another time than its own
                 return dict.fromkeys(answer.time_columns, frozenset([NO_COLUMN]))
@@ -169,5 +172,5 @@ class Reach:
 
 
 def _mentions_time(node: Node) -> bool:
-    fields = node["detail"]["fields"] if node["kind"] == "dataset" else ()
+    fields = node["detail"]["fields"] if node["kind"] == "dataset" else []
     return bool(node["detail"].get("time_dimension")) or any(item["is_time"] for item in fields)

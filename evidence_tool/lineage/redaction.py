@@ -1,4 +1,4 @@
-"""What may be shown of the author's own text. The projection passes all of it through here."""
+"""Shows or hides the author's own text. `graph.py` passes all such text through here."""
 
 from collections.abc import Collection
 from typing import Any
@@ -62,8 +62,8 @@ class Redacted(Verbatim):
         if isinstance(value, list) and all(isinstance(item, dict) for item in value):
             return [
                 {
-                    key: self._setting(key, each) if key in ("name", "type") else REDACTED
-                    for key, each in item.items()
+                    key: self._setting(key, setting) if key in ("name", "type") else REDACTED
+                    for key, setting in item.items()
                 }
                 for item in value
             ]

@@ -7,7 +7,8 @@ from evidence_tool.common.text import did_you_mean
 from evidence_tool.lineage.assets.lineage import UNLISTED
 from evidence_tool.lineage.assets.walk import AssetWalk, Place
 from evidence_tool.lineage.bounds import columns_of, row_columns_of
-from evidence_tool.lineage.lookup import METRIC_KINDS, Node, NodeIndex, ambiguous, endings
+from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, ambiguous, endings
+from evidence_tool.lineage.schema import AssetNode, Node
 
 _DOWNSTREAM_FIRST = ("table", "dataset", *METRIC_KINDS, "concept", "exposure")
 _UPSTREAM_FIRST = (*METRIC_KINDS, "dataset", "table", "concept", "exposure")
@@ -38,13 +39,14 @@ def subject_named(index: NodeIndex, walk: AssetWalk, name: str, upstream: bool) 
 
 
 def _nodes_named(index: NodeIndex, name: str, upstream: bool) -> list[Node]:
-    """dbt projects give one name to a table, its dataset and a metric: take the end that covers the rest."""
+    """A table, a dataset and a metric may share a name. Start from the one whose walk passes the others."""
     order = _UPSTREAM_FIRST if upstream else _DOWNSTREAM_FIRST
     nodes = index.named(name, order)
     if len({node["kind"] for node in nodes}) < len(nodes):
         raise ambiguous(name, (node["id"] for node in nodes))
-    if len(nodes) == 1 and nodes[0]["kind"] == "concept" and not upstream:
-        return nodes + [index.nodes[f"dataset:{dataset}"] for dataset in nodes[0]["detail"]["datasets"]]
+    concept = nodes[0] if len(nodes) == 1 and not upstream else None
+    if concept and concept["kind"] == "concept":
+        return nodes + [index.nodes[f"dataset:{dataset}"] for dataset in concept["detail"]["datasets"]]
     return sorted(nodes, key=lambda node: order.index(node["kind"]))[:1]
 
 
@@ -70,9 +72,9 @@ def _assets_named(walk: AssetWalk, name: str) -> list[str]:
     ]
 
 
-def _short_name(asset: Node) -> str:
+def _short_name(asset: AssetNode) -> str:
     """A source's table without the source, or a model without its version."""
-    first, _, rest = str(asset["name"]).casefold().partition(".")
+    first, _, rest = asset["name"].casefold().partition(".")
     return rest if asset["detail"]["kind"] == "source" else first
 
 
@@ -80,7 +82,7 @@ def _columns_named(index: NodeIndex, name: str) -> tuple[str | None, set[str]]:
     """A field and the columns behind it, or one physical column that the semantic model reads."""
     wanted = name.casefold().removeprefix("column:").removeprefix("field:")
     if not name.startswith("column:"):
-        for node in (node for node in index.nodes.values() if node["kind"] == "dataset"):
+        for node in index.datasets.values():
             for item in node["detail"]["fields"]:
                 if (path := f"{node['name']}.{item['name']}").casefold() == wanted:
                     return path, set(item["columns"])

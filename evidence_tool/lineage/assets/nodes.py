@@ -1,26 +1,26 @@
 """A dbt project's assets and exposures, as nodes and edges of the graph."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from evidence_tool.artifacts.code import AssetCode, ExposureCode, ProjectCode
-from evidence_tool.common.text import count, some
+from evidence_tool.common.text import count, join_truncated
 from evidence_tool.lineage.assets.lineage import AssetLineage
 from evidence_tool.lineage.assets.listing import list_columns
 from evidence_tool.lineage.assets.names import kind_of
 from evidence_tool.lineage.assets.tracer import NOT_COMPILED, TracedAsset
 from evidence_tool.lineage.bounds import columns_read
-from evidence_tool.lineage.graph import Json, new_edge, new_node
+from evidence_tool.lineage.graph import new_edge, new_node
 from evidence_tool.lineage.lookup import NodeIndex
 from evidence_tool.lineage.redaction import Verbatim
+from evidence_tool.lineage.schema import AssetDetail, ColumnEntry, ExposureDetail, Graph, Node
 from evidence_tool.lineage.tracing.relations import Input
 
 
-def with_assets(graph: Json, project: ProjectCode, traced: Mapping[str, TracedAsset], show: Verbatim) -> Json:
+def with_assets(
+    graph: Graph, project: ProjectCode, traced: Mapping[str, TracedAsset], show: Verbatim
+) -> Graph:
     index = NodeIndex(graph)
-    built = {
-        table["id"]: key for table in index.tables if (key := table["detail"]["dbt_unique_id"]) in traced
-    }
+    built = {table: key for table, key in index.asset_of.items() if key in traced}
     named = [
         Input(built[table], name.lower())
         for table, names in columns_read(index).items()
@@ -44,7 +44,7 @@ def with_assets(graph: Json, project: ProjectCode, traced: Mapping[str, TracedAs
             source = f"asset:{parent}" if parent in lineage else f"metric:{project.metric_names.get(parent)}"
             if parent in lineage or source in index.nodes:
                 edges.append(new_edge("exposes", source, f"exposure:{name}"))
-    return graph | {"nodes": graph["nodes"] + nodes, "edges": graph["edges"] + edges}
+    return {**graph, "nodes": graph["nodes"] + nodes, "edges": graph["edges"] + edges}
 
 
 def warnings_about(project: ProjectCode, traced: Mapping[str, TracedAsset]) -> Iterator[str]:
@@ -55,8 +55,9 @@ def warnings_about(project: ProjectCode, traced: Mapping[str, TracedAsset]) -> I
     }
     if names := [project.assets[key].shown_name for key, reason in reasons.items() if reason == NOT_COMPILED]:
         yield (
-            f"The manifest has no compiled SQL for {count(len(names), 'model')} ({some(names)}), so "
-            "each column is taken to depend on all inputs. Run `dbt compile` or `dbt docs generate`."
+            f"The manifest has no compiled SQL for {count(len(names), 'model')} "
+            f"({join_truncated(names)}), so each column is taken to depend on all inputs. "
+            "Run `dbt compile` or `dbt docs generate`."
         )
     for key, reason in reasons.items():
         if reason != NOT_COMPILED:
@@ -64,9 +65,9 @@ def warnings_about(project: ProjectCode, traced: Mapping[str, TracedAsset]) -> I
             yield f"{kind_of(key)} `{name}`: {reason}, so each column is taken to depend on all inputs."
 
 
-def _asset(key: str, asset: AssetLineage, code: AssetCode | None, show: Verbatim) -> Json:
+def _asset(key: str, asset: AssetLineage, code: AssetCode | None, show: Verbatim) -> Node:
     declared = {name.lower(): column.description for name, column in ((code and code.columns) or {}).items()}
-    columns: list[dict[str, Any]] = [
+    columns: list[ColumnEntry] = [
         {
             "name": name,
             "description": show.text(declared.get(name)),
@@ -76,7 +77,7 @@ def _asset(key: str, asset: AssetLineage, code: AssetCode | None, show: Verbatim
         for name, column in asset.columns.items()
     ]
     parts = code.relation if code else key.split(".")[1:]
-    detail = {
+    detail: AssetDetail = {
         "kind": kind_of(key),
         "dbt_unique_id": key,
         "parts": list(parts),
@@ -90,13 +91,13 @@ def _asset(key: str, asset: AssetLineage, code: AssetCode | None, show: Verbatim
         "warnings": [asset.not_understood] if asset.not_understood else [],
     }
     name = code.shown_name if code else ".".join(parts)
-    return new_node("asset", name, None, {"not_understood": asset.not_understood}, detail) | {
-        "id": f"asset:{key}"
-    }
+    node = new_node("asset", name, None, {"not_understood": asset.not_understood}, detail)
+    node["id"] = f"asset:{key}"  # names repeat across packages
+    return node
 
 
-def _exposure(name: str, key: str, exposure: ExposureCode, show: Verbatim) -> Json:
-    detail = {
+def _exposure(name: str, key: str, exposure: ExposureCode, show: Verbatim) -> Node:
+    detail: ExposureDetail = {
         "dbt_unique_id": key,
         "type": exposure.type,
         "description": show.text(exposure.description),

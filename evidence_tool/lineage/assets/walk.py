@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evidence_tool.lineage.assets.lineage import UNLISTED
-from evidence_tool.lineage.lookup import Node, NodeIndex
+from evidence_tool.lineage.lookup import NodeIndex
 
 
 class Place(NamedTuple):
@@ -15,7 +15,7 @@ class Place(NamedTuple):
 
 class AssetWalk:
     def __init__(self, index: NodeIndex) -> None:
-        self.assets: dict[str, Node] = {
+        self.assets = {
             node["detail"]["dbt_unique_id"]: node for node in index.nodes.values() if node["kind"] == "asset"
         }
         self.columns = {

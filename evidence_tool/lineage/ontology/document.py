@@ -60,13 +60,13 @@ class Ontology:
     def supertypes(self, name: str) -> list[Declaration]:
         """The concept itself, then all that it extends."""
         names = [name] if name in self.concepts else []
-        for each in names:
+        for current in names:
             names += [
                 other
-                for other in self.concepts[each].extends
+                for other in self.concepts[current].extends
                 if other in self.concepts and other not in names
             ]
-        return [self.concepts[each] for each in names]
+        return [self.concepts[current] for current in names]
 
     def relationship(self, concept: str, name: str) -> Relationship | None:
         """By its own name or as `Concept.name`, inherited ones included."""
@@ -88,7 +88,9 @@ def read_ontology(document: Any, mapping: str | None) -> Ontology:
     for entry in top.entries("ontology", "concept", name_key="concept", nested=False):
         declared = _declaration(entry)
         concepts.add(declared.name, declared)
-    for relationship in (each for concept in concepts.values() for each in concept.relationships.values()):
+    for relationship in (
+        declared for concept in concepts.values() for declared in concept.relationships.values()
+    ):
         for player, _ in relationship.roles:
             if player not in concepts and player not in _BUILT_IN:
                 raise unknown_reference(f"relationship `{relationship.path}`", "concept", player)

@@ -18,9 +18,9 @@ def lower(ontology: Ontology, model: SemanticModel) -> None:
     entities = [declared for declared in ontology.concepts.values() if declared.is_entity]
     for declared in entities:
         properties = [
-            each.name
-            for each in declared.relationships.values()
-            if len(each.roles) < 2 and not ontology.is_entity(each.target)
+            relationship.name
+            for relationship in declared.relationships.values()
+            if len(relationship.roles) < 2 and not ontology.is_entity(relationship.target)
         ]
         concept = Concept(
             declared.name, declared.description, declared.extends, declared.identify_by, properties
@@ -31,30 +31,33 @@ def lower(ontology: Ontology, model: SemanticModel) -> None:
 
     places = Places(ontology, model, concepts)
     joiner = Joiner(model, places)
-    relationships = [each for declared in entities for each in declared.relationships.values()]
+    relationships = [
+        relationship for declared in entities for relationship in declared.relationships.values()
+    ]
     joins: dict[str, tuple[str, ...]] = {}
-    for each in relationships:
-        if len(each.roles) > 1:
-            message = f"relationship `{each.name}` has {len(each.roles) + 1} roles, and only two can be drawn"
-            concepts[each.concept].problems.append(Problem(message))
-        elif each.target and ontology.is_entity(each.target):
-            joins[each.path] = joiner.realize(each, each.target)
+    for relationship in relationships:
+        if len(relationship.roles) > 1:
+            roles = len(relationship.roles) + 1
+            message = f"relationship `{relationship.name}` has {roles} roles, and only two can be drawn"
+            concepts[relationship.concept].problems.append(Problem(message))
+        elif relationship.target and ontology.is_entity(relationship.target):
+            joins[relationship.path] = joiner.realize(relationship, relationship.target)
             model.links.append(
                 Link(
-                    each.concept,
-                    each.name,
-                    each.target,
-                    each.roles[0][1],
-                    each.multiplicity,
-                    joins[each.path],
+                    relationship.concept,
+                    relationship.name,
+                    relationship.target,
+                    relationship.roles[0][1],
+                    relationship.multiplicity,
+                    joins[relationship.path],
                 )
             )
-    for each in (each for each in relationships if each.derived_by):
+    for relationship in (relationship for relationship in relationships if relationship.derived_by):
         try:
-            metric = _metric(each, ontology, places, joins)
+            metric = _metric(relationship, ontology, places, joins)
         except _NotLowered as cause:
-            concepts[each.concept].problems.append(
-                Problem(f"the rule for `{each.name}` gives no metric: {cause}")
+            concepts[relationship.concept].problems.append(
+                Problem(f"the rule for `{relationship.name}` gives no metric: {cause}")
             )
         else:
             model.metrics.add(metric.name, metric)
@@ -99,7 +102,7 @@ def _via(rule: Rule, ontology: Ontology) -> list[Relationship]:
             raise _NotLowered(f"`{here}.{name}` is no relationship between two concepts")
         via.append(step)
         here = step.target
-    kin = [{each.name for each in ontology.supertypes(name)} for name in (here, rule.link_end)]
+    kin = [{supertype.name for supertype in ontology.supertypes(name)} for name in (here, rule.link_end)]
     if {start, rule.link_end} != {rule.measure[0], rule.group_by} or (
         here not in kin[1] and rule.link_end not in kin[0]
     ):

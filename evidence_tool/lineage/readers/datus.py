@@ -9,6 +9,7 @@ from evidence_tool.lineage.model import Metric, Problem, Read, ReadKind, unknown
 from evidence_tool.lineage.readers.datus_windows import windows_of
 from evidence_tool.lineage.readers.documents import Entry
 from evidence_tool.lineage.readers.ossie_names import Resolver
+from evidence_tool.lineage.schema import Extension
 from evidence_tool.lineage.sql.parse import ANSI, Sql, is_sql, too_deep
 from evidence_tool.lineage.sql.shapes import MEMBER, WINDOW
 from evidence_tool.lineage.windows import Window
@@ -17,9 +18,9 @@ from evidence_tool.lineage.windows import Window
 _OLDER_WINDOW_KEYS = ("period_over_period", "grain_to_date", "offset_window")
 
 
-def split_extensions(entry: Entry, problems: list[Problem]) -> tuple[list[dict[str, Any]], Entry]:
+def split_extensions(entry: Entry, problems: list[Problem]) -> tuple[list[Extension], Entry]:
     """Every extension as written, and the settings in the DATUS one."""
-    extensions = []
+    extensions: list[Extension] = []
     settings: dict[str, Any] = {}
     for key in ("custom_extensions", "nonportable_extensions"):
         for extension in (

@@ -49,7 +49,8 @@ def add_metrics(model: SemanticModel, layer: SemanticLayer, dialect: str) -> Non
     for source in layer.metrics:
         model.metrics.add(source.name, Metric(source.name, None, source.label, source.description))
     inputs = {
-        source.name: [each.name for each in source.operands if each.is_metric] for source in layer.metrics
+        source.name: [operand.name for operand in source.operands if operand.is_metric]
+        for source in layer.metrics
     }
     for name, members in inputs.items():
         if unknown := [member for member in members if member not in inputs]:
@@ -93,7 +94,7 @@ class _Builder:
             for template in source.filters + operand.filters:
                 self._filter(metric, template, homes, windows, operand)
         metric.filters = list(
-            dict.fromkeys(source.filters + sum((each.filters for each in source.operands), ()))
+            dict.fromkeys(source.filters + sum((operand.filters for operand in source.operands), ()))
         )
         metric.is_filtered |= bool(metric.filters)
         metric.window, metric.derive, metric.parameters = (
@@ -282,8 +283,13 @@ def _derive(source: SemanticMetric) -> dict[str, Any] | None:
     if source.type not in ("ratio", "derived"):
         return None
     inputs = [
-        _declared(name=each.name, alias=each.alias, offset=each.offset, offset_to_grain=each.offset_to_grain)
-        for each in source.operands
+        _declared(
+            name=operand.name,
+            alias=operand.alias,
+            offset=operand.offset,
+            offset_to_grain=operand.offset_to_grain,
+        )
+        for operand in source.operands
     ]
     return {"type": source.type, "inputs": inputs}
 

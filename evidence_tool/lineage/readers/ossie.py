@@ -96,7 +96,9 @@ def _dataset(entry: Entry) -> Dataset:
     for item in entry.entries("fields", "field"):
         fields.add(item.required("name"), _field(item, problems))
     dialects = (item.expression.dialect for item in fields.values())
-    source = _source(entry, next((each for each in dialects if each != ANSI and is_sql(each)), ANSI))
+    source = _source(
+        entry, next((dialect for dialect in dialects if dialect != ANSI and is_sql(dialect)), ANSI)
+    )
     dataset = Dataset(name, source, fields, entry.text("label"), entry.text("description"), problems=problems)
     dataset.primary_key = entry.texts("primary_key")
     dataset.unique_keys = [
