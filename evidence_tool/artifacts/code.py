@@ -43,6 +43,7 @@ class AssetCode(Struct, gc=False):
     source_name: str | None = None
     database: str | None = None
     schema: str | None = None
+    unrendered_database: str | None = None
     unrendered_schema: str | None = None
     alias: str | None = None
     identifier: str | None = None

@@ -2,17 +2,19 @@
 
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 import click
 
-from evidence_tool.cli.models import ModelChoice, model_options
+from evidence_tool.cli.models import ModelChoice, collect_garbage_seldom, model_options
 from evidence_tool.cli.options import (
     PATH,
     json_option,
     open_workspace,
     partition_option,
+    project_dir_option,
     store_options,
     strict_option,
 )
@@ -128,6 +130,49 @@ def impact(choice: ModelChoice, name: str, upstream: bool, as_json: bool) -> Non
     from evidence_tool.render.lineage_text import impact_text
 
     show(analysis.impact(choice.graph_with_models(), name, upstream=upstream), as_json, impact_text)
+
+
+@lineage.command()
+@click.option("--state", type=PATH, required=True, metavar="DIR", help="The target folder to compare with.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["breaking", "metrics", "exposures", "checks", "any"]),
+    multiple=True,
+    help="Exit 1 if something breaks, or if one of these changes or is removed. May be repeated.",
+)
+@click.option("--markdown", type=PATH, metavar="FILE", help="Also write a pull request's comment.")
+@json_option
+@project_dir_option
+@click.option("--target-dir", type=PATH, metavar="DIR", help="dbt's artifacts. Default: the project's.")
+def diff(
+    state: Path,
+    fail_on: tuple[str, ...],
+    markdown: Path | None,
+    as_json: bool,
+    project_dir: Path | None,
+    target_dir: Path | None,
+) -> None:
+    """List the columns, metrics, exposures and checks that differ from another version of the project.
+
+    \b
+    Example:
+      evidence_tool lineage diff --state main-target
+      evidence_tool lineage diff --state main-target --markdown comment.md --fail-on breaking
+    """
+    from evidence_tool.artifacts.project import find_project_dir, find_target_dir
+    from evidence_tool.common.files import write_text
+    from evidence_tool.lineage.diff.compare import compare
+    from evidence_tool.lineage.engine import NoMetricsWarning
+    from evidence_tool.render.lineage_diff import diff_markdown, diff_text
+
+    collect_garbage_seldom()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NoMetricsWarning)
+        found = compare(state, target_dir or find_target_dir(find_project_dir(project_dir)))
+    if markdown:
+        write_text(markdown, diff_markdown(found))
+    show(found, as_json, diff_text)
+    answer_no_unless(not any(map(found.meets, fail_on)))
 
 
 @lineage.command()

@@ -27,15 +27,15 @@ def markdown_summary(generated: Generated) -> str:
         "",
         tally(generated),
         "",
-        f"Run {_code(generated.run_id)}, for {_code(keys)}.",
+        f"Run {code_span(generated.run_id)}, for {code_span(keys)}.",
         "",
     ]
     if findings:
         lines += ["| Status | Asset | Partition | Why | Next |", "|---|---|---|---|---|"]
     for one in findings[:_MOST_ROWS]:
-        why = "<br>".join(map(_code, one.lines))
+        why = "<br>".join(map(code_span, one.lines))
         lines.append(
-            f"| {_MARKS[one.status]} {one.status} | {_code(one.assets)} | {_code(one.partitions)} | "
+            f"| {_MARKS[one.status]} {one.status} | {code_span(one.assets)} | {code_span(one.partitions)} | "
             f"{why} | {one.next_action} |"
         )
     if rest := sum(one.records for one in findings[_MOST_ROWS:]):
@@ -43,7 +43,7 @@ def markdown_summary(generated: Generated) -> str:
     return "\n".join(lines).rstrip() + "\n\n"
 
 
-def _code(text: str) -> str:
+def code_span(text: str) -> str:
     """A code span is the one place where GitHub makes no link, mention or emoji of a name."""
     text = printable(text[:_LONGEST_CELL]).replace("|", "\\|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

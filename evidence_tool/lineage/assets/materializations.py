@@ -27,17 +27,23 @@ def is_rewritten_by_hook(asset: AssetCode) -> bool:
 
 def names_in_incremental_branches(asset: AssetCode) -> list[str]:
     """The compiled SQL shows one branch of `{% if is_incremental() %}`, but rows come from both."""
-    names: list[str] = []
+    branches = jinja_branches(asset.code, "is_incremental")
+    return list(dict.fromkeys(word for branch in branches for word in _words(branch)))
+
+
+def jinja_branches(code: str, condition: str) -> list[str]:
+    """The text of each `{% if %}` whose test holds the word `condition`, from that test to `endif`."""
+    branches: list[str] = []
     starts: list[int | None] = []
-    for tag in _JINJA_TAG.finditer(asset.code) if "is_incremental" in asset.code else ():
-        start = tag.end() if "is_incremental" in tag[2] else None
+    for tag in _JINJA_TAG.finditer(code) if condition in code else ():
+        start = tag.start(2) if condition in tag[2] else None
         if tag[1] == "if":
             starts.append(start)
         elif tag[1] == "elif" and starts:
             starts[-1] = starts[-1] or start
         elif starts and (start := starts.pop()):
-            names += _words(asset.code[start : tag.start()])
-    return list(dict.fromkeys(names))
+            branches.append(code[start : tag.start()])
+    return branches
 
 
 def batch_column(asset: AssetCode, parent: AssetCode) -> str | None:

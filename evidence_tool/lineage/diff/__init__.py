@@ -1,0 +1,1 @@
+"""What changes between two versions of a dbt project, as for a pull request."""
