@@ -40,9 +40,9 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # Each is run even if an earlier one misses its target.
-bench: $(VENV)/.dev
+bench: $(VENV)/.dev .envs/colibri
 	$(BIN)/python -m compileall -q evidence_tool
-	status=0; for name in build help generate gate lineage ranges pages checks profiles; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+	status=0; for name in build help generate gate lineage columns ranges pages checks profiles; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.support.reference > docs/commands.md

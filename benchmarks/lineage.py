@@ -89,7 +89,7 @@ def main(metrics: int, rounds: int) -> None:
             }
             load, dump, tenth = compare(commands, rounds).values()
             met += [
-                within("CPU, against the load", dump.seconds / load.seconds, 2),
+                within("CPU, against the load", dump.seconds / load.seconds, 1),
                 within("memory, against the load", dump.mebibytes / load.mebibytes, 2),
                 within("time, for ten times the model", dump.seconds / tenth.seconds, 12),
             ]
