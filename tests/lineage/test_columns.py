@@ -87,6 +87,7 @@ def test_dialects(tmp_path, adapter, sql, value, rows):
         ("select x from raw.a connect by prior k = y", {}, "CONNECT BY"),
         (f"select {'(' * 5000}x{')' * 5000} from raw.a", {}, "nests too deeply"),
         ("select x from raw.a", {"config": {"post-hook": [{"sql": "update {{ this }} set x = 1"}]}}, "hook"),
+        ("with recursive p as (select x from q), q as (select x from raw.a) select x from p", {}, "after it"),
         ("delete from raw.a", {}, "not followed"),
     ],
     ids=lambda value: str(value)[:30],

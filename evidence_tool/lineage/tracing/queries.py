@@ -85,6 +85,8 @@ class _QueryTracer:
 
     def _define(self, ctes: Tree, scope: Scope) -> None:
         scope.ctes = dict(scope.ctes)
+        if ctes.args.get("recursive") and _reads_ahead(ctes):
+            raise NotUnderstoodError("a recursive CTE reads one that is defined after it")
         for cte in ctes.expressions:
             name, names = cte.alias.lower(), [column.lower() for column in cte.alias_column_names]
             if name.startswith(EPHEMERAL_PREFIX):
@@ -243,6 +245,15 @@ def _alias(source: Tree) -> str:
 
 def _column_aliases(source: Tree) -> list[str]:
     return [name.lower() for name in source.alias_column_names]
+
+
+def _reads_ahead(ctes: Tree) -> bool:
+    later: set[str] = set()
+    for cte in reversed(ctes.expressions):
+        if any(table.name.lower() in later and not table.db for table in cte.find_all(exp.Table)):
+            return True
+        later.add(cte.alias.lower())
+    return False
 
 
 def _anchor(query: Tree, name: str) -> Tree:
