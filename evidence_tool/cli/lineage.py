@@ -21,7 +21,7 @@ from evidence_tool.cli.options import (
 from evidence_tool.cli.output import answer_no_unless, say, show
 
 redact_option = click.option(
-    "--redact-sql", is_flag=True, help="Hide all SQL, descriptions and extension payloads. Names stay."
+    "--redact-sql", is_flag=True, help="Hide all SQL, prose and measurements. Names stay."
 )
 
 
@@ -68,13 +68,13 @@ def view(
     from evidence_tool.common.files import write_text
     from evidence_tool.render.lineage_page import render_lineage_page
 
-    graph, overlay = choice.graph(redact_sql), None
+    graph, overlay = choice.graph_with_models(redact_sql), None
     if partition is not None:
         from evidence_tool.review.overlay import trust_overlay
 
         overlay = trust_overlay(open_workspace(choice.project_dir, given), graph, partition)
     out = out or find_project_dir(choice.project_dir) / "reports" / "lineage.html"
-    write_text(out, render_lineage_page(graph, overlay))
+    write_text(out, render_lineage_page(graph, overlay, redact_sql=redact_sql))
     say(str(out))
     if not no_open:
         _open_in_browser(out)

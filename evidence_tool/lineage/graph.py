@@ -69,7 +69,7 @@ def project(facts: Facts, show: Verbatim) -> Graph:
             for name, concept in model.concepts.items()
             for dataset in concept.datasets
         ]
-        concepts = [_concept(concept, show) for concept in model.concepts.values()]
+        concepts = [_concept(concept, facts, show) for concept in model.concepts.values()]
         graph["ontology"] = {"nodes": concepts, "edges": [*mappings, *map(_link, model.links)]}
     return graph
 
@@ -245,11 +245,12 @@ def _join(join: Join) -> JoinEdge:
     }
 
 
-def _concept(concept: Concept, show: Verbatim) -> Node:
+def _concept(concept: Concept, facts: Facts, show: Verbatim) -> Node:
     detail: ConceptDetail = {
         "description": show.text(concept.description),
         "mapping": concept.mapping,
         "datasets": concept.datasets,
+        "columns": [column for use in concept.stored_in for column in facts.tracer.origin(use).columns],
         "extends": concept.extends,
         "identify_by": concept.identify_by,
         "properties": concept.properties,

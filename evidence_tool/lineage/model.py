@@ -144,6 +144,7 @@ class Concept:
     properties: list[str]
     mapping: Literal["table", "denormalized", "unmapped"] = "unmapped"
     datasets: list[str] = field(default_factory=list)
+    stored_in: list[Use] = field(default_factory=list)  # the fields that identify its objects
     problems: list[Problem] = field(default_factory=list)
 
 

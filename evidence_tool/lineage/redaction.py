@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from evidence_tool.artifacts.model import FIVE_CHECKS
+
 REDACTED = "<redacted>"
 
 # In a window, derive or parameter declaration, these keys hold names and sizes. Any other may hold SQL.
@@ -20,6 +22,7 @@ _WORD_KEYS = {
     ),
     *("mode", "name", "offset", "offset_to_grain", "preceding", "reset", "second", "type", "units", "window"),
 }
+_CHECK_KINDS = (*sorted(FIVE_CHECKS), "accepted_values", "relationships", "not_null", "unique", "freshness")
 _SIZE_KEYS = {"buckets", "count", "n", "periods", "preceding", "require_full_window"}
 _STRUCTURE_KEYS = {"frame", "inputs", "offset", "order", "partition", "rank", "value"}
 
@@ -79,3 +82,26 @@ class Redacted(Verbatim):
             )
             return value if key in _WORD_KEYS and is_word else REDACTED
         return value if key in _SIZE_KEYS else self.payload(value)
+
+
+def redacted_overlay(overlay: dict[str, Any]) -> dict[str, Any]:
+    """Copies only names, keys and verdicts. Prose holds totals, and the authors and reasons of waivers."""
+
+    def cause(found: dict[str, Any]) -> dict[str, Any]:
+        checks = [
+            {"name": _check_kind(check["name"]), "status": check["status"], "summary": ""}
+            for check in found.get("checks", ())
+        ]
+        return {key: found[key] for key in ("asset", "partition", "verdict")} | {"checks": checks}
+
+    verdicts = {
+        key: {"verdict": trust["verdict"], "summary": "", "causes": list(map(cause, trust.get("causes", ())))}
+        for key, trust in overlay.get("verdicts", {}).items()
+    }
+    kept = {key: overlay[key] for key in ("partition", "as_of", "tables", "assets") if key in overlay}
+    return kept | {"verdicts": verdicts}
+
+
+def _check_kind(name: str) -> str:
+    """dbt makes a test's name from its arguments, such as the accepted values."""
+    return next((kind for kind in _CHECK_KINDS if kind in name), "a check")

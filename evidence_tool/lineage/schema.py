@@ -102,6 +102,7 @@ class ConceptDetail(TypedDict):
     description: str | None
     mapping: str
     datasets: list[str]
+    columns: list[str]
     extends: list[str]
     identify_by: list[str]
     properties: list[str]

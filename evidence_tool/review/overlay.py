@@ -14,10 +14,12 @@ from evidence_tool.verdict.ancestry import reachable
 def trust_overlay(workspace: Workspace, graph: Graph, partition: str) -> dict[str, Any]:
     """The `overlay` of `render_lineage_page`."""
     key = partitions.single(partition)
-    reach = Reach(graph, key)
+    reach, now = Reach(graph, key), workspace.now()
+    semantic = [node["id"] for node in graph["nodes"] if node["kind"] not in ("asset", "exposure")]
+    drawn = [node["detail"]["dbt_unique_id"] for node in graph["nodes"] if node["kind"] == "asset"]
     with workspace.ledger.read() as db:
-        trustee = Trustee(db, workspace.now())
-        verdicts = {node["id"]: trustee.of_node(reach, node["id"], key) for node in graph["nodes"]}
+        trustee = Trustee(db, now)
+        verdicts = {node_id: trustee.of_node(reach, node_id, key) for node_id in semantic}
         tables = {
             node["id"]: found[0].id
             for node in graph["nodes"]
@@ -27,7 +29,16 @@ def trust_overlay(workspace: Workspace, graph: Graph, partition: str) -> dict[st
         parents = {
             one.id: [parent for parent in one.parents if parent in datasets] for one in datasets.values()
         }
-        behind = [datasets[one] for one in sorted(reachable(parents, tables.values()))]
+        behind = [
+            datasets[one]
+            for one in sorted(reachable(parents, [*tables.values(), *(datasets.keys() & drawn)]))
+        ]
         verdicts |= {dataset.id: trustee.of_dataset(dataset, key) for dataset in behind}
     assets = {one.id: {"name": one.name, "kind": one.kind, "parents": parents[one.id]} for one in behind}
-    return {"partition": key, "verdicts": msgspec.to_builtins(verdicts), "tables": tables, "assets": assets}
+    return {
+        "partition": key,
+        "as_of": now,
+        "verdicts": msgspec.to_builtins(verdicts),
+        "tables": tables,
+        "assets": assets,
+    }

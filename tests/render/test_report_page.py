@@ -121,7 +121,7 @@ def test_hostile_text_in_every_field_of_both_pages(open_page, local_workspace, a
     assert page.locator("img").count() == 0
 
     page = open_page(lineage)
-    page.locator(".node", has_text="onerror").last.click()
+    page.locator(".node[title*=onerror]").last.click()
     expect(page.locator("#panel")).to_contain_text(f"{HOSTILE}:row_count")
     assert page.locator("img").count() == 0
 

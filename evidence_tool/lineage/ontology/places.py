@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import TokenType
 
-from evidence_tool.lineage.model import Concept, Metric, Problem, SemanticModel, unknown_reference
+from evidence_tool.lineage.model import Concept, Metric, Problem, SemanticModel, Use, unknown_reference
 from evidence_tool.lineage.ontology.document import MappedLink, Ontology, Referent, mapped_links, referent
 from evidence_tool.lineage.readers.ossie_names import Resolver
 from evidence_tool.lineage.sql.parse import Sql, tokenize
@@ -102,17 +102,23 @@ class Places:
         return []
 
     def _classify(self) -> None:
-        found: dict[str, dict[str, None]] = defaultdict(dict)
+        found: dict[str, dict[str, Place]] = defaultdict(dict)
         for dataset, places in self._identified.items():
             for name in places:
-                found[name][dataset] = None
+                found[name][dataset] = places[name]
         identified = set(found)
         # A concept with no mapping of its own still lies in the columns that link to it.
         for link in (link for links in self.links.values() for link in links):
             target = link.relationship.target or ""
             if target in self._concepts and target not in identified:
                 place = self.find(link.target, link.relationship.concept)
-                found[target] |= {place.dataset: None} if place else {}
+                found[target] |= {place.dataset: place} if place else {}
         for name, concept in self._concepts.items():
-            concept.datasets = [place.dataset for place in self.tables[name]] or list(found[name])
+            homes = self.tables[name] or list(found[name].values())
+            concept.datasets = [home.dataset for home in homes]
+            concept.stored_in = [
+                Use(home.dataset, field, field in self._model.datasets[home.dataset].fields)
+                for home in homes
+                for field in home.fields
+            ]
             concept.mapping = "table" if self.tables[name] else "denormalized" if found[name] else "unmapped"

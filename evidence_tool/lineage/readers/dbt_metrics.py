@@ -120,9 +120,9 @@ class _Builder:
                 metric.uses.append(Use(dataset.name, item.name if item else name, bool(item), tested=True))
 
     def _describe(self, metric: Metric, source: SemanticMetric, terms: list[str]) -> None:
-        text = source.sql or " / ".join(reversed(terms) if source.type == "conversion" else terms)
-        if source.calculation == "conversions":
-            text = terms[-1] if terms else ""
+        if source.type == "conversion":  # by name, since the SQL of both measures is often `SUM(1)`
+            terms = [operand.name for operand in reversed(source.operands)]
+        text = source.sql or " / ".join(terms[:1] if source.calculation == "conversions" else terms)
         metric.expression = Sql(text, self._dialect) if text else None
         if source.type == "derived":
             formula = analyse(Sql(text, self._dialect), f"metric `{metric.name}`")

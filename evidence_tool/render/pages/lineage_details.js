@@ -17,38 +17,53 @@ const MAPPINGS = {
   unmapped: "Is not mapped to any data",
 };
 
+const MULTIPLICITIES = new Map([["ManyToOne", ["to one", "from many"]], ["OneToOne", ["to one", "from one"]]]); // outward, inward
+
 const codeText = (text) => text && el("code", {}, text);
+/** A message of the tool's, in which backticks mark names. */
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? codeText(part) : part));
 const asJson = (value) => (value == null || typeof value === "string" ? value : JSON.stringify(value, null, 2));
 const chipList = (names) => longList(names, (name) => el("span", { class: "chip" }, name), { first: 24, className: "chips" });
 const codeList = (names) => longList(names, codeText, { className: "tight" });
 
-function showDetails(node, graph, { onClose, trust }) {
+function showDetails(node, graph, { onClose, trust, lineage, actions }) {
   const detail = detailOf(node);
   const eyebrow = el("p", { class: `eyebrow kind-${node.kind}` }, icon(node.kind), NODE_KINDS.get(node.kind).noun);
   const [about, more] = (isMetric(node) ? metricDetails : DETAILS[node.kind])(detail, node, graph);
-  const warnings = (detail.warnings ?? []).map((text) => el("p", {}, `${text[0].toUpperCase()}${text.slice(1)}.`));
   showPanel(
     { eyebrow, title: node.label, subtitle: node.label !== node.name && node.name, onClose },
     trust,
     detail.description && el("p", {}, detail.description),
-    warnings.length > 0 && el("div", { class: "callout is-note" }, el("strong", {}, "Not understood"), longList(warnings, (line) => line)),
+    warningsCallout(detail.warnings),
+    actions.length > 0 && el("div", { class: "actions" }, actions),
     about,
     linkSection("Upstream", node.inputs, (edge) => flowLink(edge, edge.from)),
     linkSection("Downstream", node.outputs, (edge) => flowLink(edge, edge.to)),
     linkSection(node.kind === "concept" ? "Relationships" : "Joins", node.sideways, (edge) => sidewaysLink(edge, node)),
+    affectedSections(node, lineage.downstream),
     more,
     (detail.extensions ?? []).map(({ vendor, data }) => section("Extension", vendor, codeBlock(asJson(data)))),
   );
 }
 
-function linkSection(title, edges, draw) {
-  return section(title, edges.length, longList(edges, draw, { className: "links" }));
+function warningsCallout(warnings = []) {
+  const line = (text) => el("p", {}, withCode(`${text[0].toUpperCase()}${text.slice(1)}.`));
+  return warnings.length > 0 && el("div", { class: "callout is-note" }, el("strong", {}, "Not understood"), longList(warnings, line));
+}
+
+function affectedSections(node, downstream) {
+  const list = (title, test) => linkSection(title, [...downstream].filter((other) => other !== node && test(other)), (other) => nodeLink(other));
+  return [!isMetric(node) && list("Metrics affected", isMetric), list("Exposures affected", (other) => other.kind === "exposure")];
+}
+
+function linkSection(title, items, draw) {
+  return section(title, items.length, longList(items, draw, { className: "links" }));
 }
 
 function nodeLink(node, how, remark) {
   return el(
     "a",
-    { class: `link kind-${node.kind}`, href: fragmentOf(node.id) },
+    { class: `link kind-${node.kind}`, href: hrefOf(node) },
     node.verdict ? verdictGlyph(node.verdict) : icon(node.kind),
     el("div", { class: "text" }, node.name, remark && el("p", {}, remark)),
     how,
@@ -83,12 +98,13 @@ function sidewaysLink(edge, node) {
   const isOutward = edge.from === node;
   const other = isOutward ? edge.to : edge.from;
   if (edge.kind === "join") {
-    const remark = `${edge.id.slice("join:".length)}: ${edge.source_columns.join(", ")} → ${edge.target_columns.join(", ")}`;
+    const remark = `${edge.id.slice("join:".length)}: ${edge.from.name} (${edge.source_columns.join(", ")}) → ${edge.to.name} (${edge.target_columns.join(", ")})`;
     return nodeLink(other, el("span", { class: "how" }, isOutward ? "to one" : "from many"), remark + (edge.implied ? " (implied)" : ""));
   }
   const joins = edge.realized_by.map((id) => id.slice("join:".length)).join(", ");
-  const remark = [`${edge.from.name}.${edge.name}`, edge.role !== edge.to.name && `as ${edge.role}`, joins && `by ${joins}`];
-  return nodeLink(other, el("span", { class: "how" }, edge.multiplicity), remark.filter(Boolean).join(" "));
+  const remark = [`${edge.from.name}.${edge.name}`, !isOutward && `→ ${edge.to.name}`, edge.role !== edge.to.name && `as ${edge.role}`, joins && `by ${joins}`];
+  const how = (MULTIPLICITIES.get(edge.multiplicity) ?? ["to", "from"])[isOutward ? 0 : 1];
+  return nodeLink(other, el("span", { class: "how" }, how), remark.filter(Boolean).join(" "));
 }
 
 function metricDetails(detail, { concept }, graph) {
@@ -133,13 +149,14 @@ function dimensionGroups(dimensions, roles, graph) {
   return longList([...groupBy(dimensions, datasetOf)], draw, { first: 6 });
 }
 
-function fieldRow({ name, label, expression, columns, is_time }) {
+function fieldRow({ name, label, description, expression, columns, is_time }) {
   return el(
     "div",
     { class: "field" },
     el("strong", {}, name),
     label !== name && el("span", { class: "muted" }, ` ${label}`),
     is_time && [" ", badgeChip("time_dimension")],
+    description && el("p", {}, description),
     expression !== name && codeText(`= ${expression}`),
     columns.map((column) => el("code", { class: "muted" }, column)),
   );
@@ -147,7 +164,11 @@ function fieldRow({ name, label, expression, columns, is_time }) {
 
 // For each other kind: what goes above the links, and what goes below them.
 const DETAILS = {
-  asset: (detail) => [factList([["Kind", detail.kind], ["dbt id", codeText(detail.uniqueId)]])],
+  asset: (detail, node) => [
+    factList([["Kind", detail.kind], ["Built as", detail.materialized], ["Table", codeText(detail.parts?.join("."))], ["dbt id", codeText(detail.dbt_unique_id)]]),
+    linkSection("Columns", [...columnsOf(node).values()], (column) => columnLink(column, false)),
+  ],
+  exposure: (detail) => [factList([["Type", detail.type], ["Owner", detail.owner], ["dbt id", codeText(detail.dbt_unique_id)]])],
   table: (detail) => [factList([["dbt id", codeText(detail.dbt_unique_id)]])],
   dataset: (detail) => [
     [
@@ -165,6 +186,7 @@ const DETAILS = {
     factList([
       ["Mapping", MAPPINGS[detail.mapping]],
       ["Identified by", codeText(detail.identify_by.join(", "))],
+      ["Stored in", codeList(detail.columns ?? [])],
       ["Extends", detail.extends.join(", ")],
     ]),
     section("Properties", detail.properties.length, chipList(detail.properties)),

@@ -13,6 +13,7 @@ function edgeSwatch(kind) {
 
 class Drawing {
   #cards = new Map();
+  #columns = new Map();
   #edges = new Map();
   #lanes = [];
 
@@ -20,6 +21,7 @@ class Drawing {
   setLayout(layout) {
     this.layout = layout;
     this.#cards.clear();
+    this.#columns.clear();
     this.#edges.clear();
     this.#lanes = [...groupBy(layout.columns, (column) => column.cards[0].node.kind)].map(([kind, columns]) => {
       const count = columns.reduce((sum, column) => sum + column.cards.length, 0);
@@ -36,8 +38,8 @@ class Drawing {
     setChildren(byId("legend"), legend.map(([kind, { label }]) => el("li", { title: kind }, edgeSwatch(kind), label)));
   }
 
-  /** `lit` holds the `nodes`, and maybe the `edges`, that stand out. With none, all look alike. */
-  draw(viewport, selected, lit) {
+  /** `lit` holds the `nodes`, and maybe the `edges` and `columns`, that stand out. With none, all look alike. */
+  draw(viewport, { selected, column: selectedColumn }, lit) {
     byId("world").style.transform = `translate(${viewport.x}px, ${viewport.y}px) scale(${viewport.scale})`;
     this.#placeLanes(viewport);
     const { left, top, right, bottom } = viewport.area;
@@ -52,6 +54,14 @@ class Drawing {
       card.classList.toggle("is-dim", Boolean(lit) && !lit.nodes.has(node));
       card.ariaCurrent = node === selected ? "true" : null;
     }
+    reconcile(this.#columns, cards.filter((slot) => slot.node.shownColumns.length), byId("nodes"), drawColumns);
+    for (const [{ node }, list] of this.#columns) {
+      list.classList.toggle("is-dim", Boolean(lit) && !lit.nodes.has(node));
+      node.shownColumns.forEach((column, index) => {
+        list.children[index].classList.toggle("is-lit", Boolean(lit?.columns?.has(column)));
+        list.children[index].classList.toggle("is-selected", column === selectedColumn);
+      });
+    }
 
     // Of a dense bundle, the edges that end in view say the most.
     const ends = (route) => this.#cards.has(route.from) + this.#cards.has(route.to);
@@ -60,8 +70,11 @@ class Drawing {
     const byEnds = groupBy(routes, ends);
     const drawn = [2, 1, 0].flatMap((count) => byEnds.get(count) ?? []).slice(0, MOST_EDGES);
     reconcile(this.#edges, drawn, byId("edges"), (route) => drawEdge(route.edge.kind, pathsOf(route)));
+    const rowToRow = selectedColumn ? drawn.flatMap((route) => columnRoutes(route, lit.columns)).slice(0, MOST_EDGES) : [];
+    setChildren(byId("column-edges"), rowToRow.map((route) => drawEdge("column", pathsOf(route))));
+    const replaced = new Set(rowToRow.map((route) => route.edge));
     for (const [{ edge }, path] of this.#edges) {
-      const isLit = path.classList.toggle("is-lit", Boolean(lit?.edges?.has(edge)));
+      const isLit = path.classList.toggle("is-lit", Boolean(lit?.edges?.has(edge)) && !replaced.has(edge));
       path.classList.toggle("is-dim", Boolean(lit?.edges) && !isLit);
       if (isLit) byId("edges").append(path); // on top of the dim ones
     }

@@ -2,7 +2,7 @@
 
 const MARGIN = 28;
 const LANE_NAMES_HEIGHT = 38;
-const SCALES = { least: 0.2, narrow: 0.55, legible: 0.68, fitted: 1.15, most: 2.5 };
+const SCALES = { least: 0.2, legible: 0.75, fitted: 1.15, most: 2.5 };
 
 class Viewport {
   x = 0;
@@ -57,17 +57,23 @@ class Viewport {
     const { width, height } = this.#room;
     const across = Math.min(SCALES.fitted, width / this.size.width);
     const whole = Math.min(across, height / this.size.height);
-    this.scale = whole >= least ? whole : Math.min(0.9, Math.max(across, SCALES.narrow));
-    this.x = MARGIN + Math.max(0, (width - this.size.width * this.scale) / 2);
+    this.scale = whole >= least ? whole : Math.min(0.9, Math.max(across, SCALES.legible));
+    this.centre();
     this.y = LANE_NAMES_HEIGHT + MARGIN + Math.max(0, (height - this.size.height * this.scale) * 0.4);
     this.isFitted = true;
     this.refresh();
   }
 
-  /** Brings a card to the middle, along each axis on which it is out of sight. */
+  /** Sideways only, and at the same scale. */
+  centre() {
+    this.x = MARGIN + Math.max(0, (this.#room.width - this.size.width * this.scale) / 2);
+  }
+
+  /** Brings a card into sight at the same scale: sideways by as little as it takes, and else to the middle. */
   reveal({ column, y, height }) {
     const { left, top, right, bottom } = this.area;
-    if (column.x < left || column.x + column.width > right) this.x += ((left + right - column.width) / 2 - column.x) * this.scale;
+    if (column.x < left) this.x += (left - column.x) * this.scale + MARGIN;
+    else if (column.x + column.width > right) this.x -= (column.x + column.width - right) * this.scale + MARGIN;
     if (y - height / 2 < top + LANE_NAMES_HEIGHT / this.scale || y + height / 2 > bottom) this.y += ((top + bottom) / 2 - y) * this.scale;
     this.refresh();
   }

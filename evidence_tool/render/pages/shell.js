@@ -2,11 +2,23 @@
 
 function startShell() {
   for (const holder of document.querySelectorAll("[data-icon]")) holder.prepend(icon(holder.dataset.icon));
+  const { dataset } = document.documentElement;
+  if (stored("localStorage", "theme")) dataset.theme = stored("localStorage", "theme");
   byId("theme").addEventListener("click", () => {
-    const { dataset } = document.documentElement;
     const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     dataset.theme = isDark ? "light" : "dark";
+    stored("localStorage", "theme", dataset.theme);
   });
+}
+
+/** Reads a setting, after writing `value` if there is one. Gives null where the browser forbids storage. */
+function stored(storage, name, value) {
+  try {
+    if (value !== undefined) window[storage].setItem(`evidence_tool.${name}`, value);
+    return window[storage].getItem(`evidence_tool.${name}`);
+  } catch {
+    return null;
+  }
 }
 
 /** The `href` that selects `key`. */
