@@ -185,6 +185,25 @@ def test_a_source_on_a_models_table_continues_its_lineage(tmp_path):
     assert reach(graph, "a.x") == ["m.t", "b.t"]
 
 
+@pytest.mark.parametrize(
+    ("code", "macro"),
+    [
+        (
+            "{% if is_incremental() %} where {{ newer(source('raw', 'a'), 'k') }} {% endif %}",
+            "{{ column }} > 1",
+        ),
+        ("{% if is_incremental() %} where {{ newer() }} {% endif %}", "k > 1"),
+        ("{{ newer() }}", "{% if is_incremental() %} where k > 1 {% endif %}"),
+    ],
+)
+def test_an_incremental_filter_counts_though_it_was_not_compiled(tmp_path, code, macro):
+    project = Compiled(tmp_path, a="k x y")
+    project.model("m", "select x from raw.a", config={"materialized": "incremental"}, raw_code=code)
+    project.manifest["nodes"]["model.p.m"]["depends_on"]["macros"] = ["macro.p.newer"]
+    project.manifest["macros"]["macro.p.newer"] = {"macro_sql": macro}
+    assert column_lineage(project.write())["model.p.m"].rows == {A: ["k"]}
+
+
 def test_a_batch_is_picked_by_its_parents_event_time(tmp_path):
     project = Compiled(tmp_path, a="k x y")
     project.manifest["sources"][A]["config"] = {"event_time": "k"}

@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 from evidence_tool.artifacts.code import AssetCode
+from evidence_tool.artifacts.model import PACKAGE
 from evidence_tool.lineage.tracing.relations import Column, Origin, Relation, combined
 
 _WORD = re.compile(r"\b(?!\d)\w+\b(?!\s*[(.])")
 _JINJA_TAG = re.compile(r"\{%-?\s*(if|elif|endif)\b(.*?)%\}", re.DOTALL)
+_REFERENCE = re.compile(r"\b(ref|source)\([^()]*\)")
 _WRITES = re.compile(r"\b(update|delete\s+from|insert\s+into|merge\s+into)\s+\{\{-?\s*this\b", re.IGNORECASE)
 _NO_COLUMNS = {
     *("if", "else", "elif", "endif", "not", "and", "or", "where", "select", "from", "this", "as", "in"),
@@ -25,10 +27,22 @@ def is_rewritten_by_hook(asset: AssetCode) -> bool:
     return any(_WRITES.search(str(text)) for text in texts)
 
 
-def names_in_incremental_branches(asset: AssetCode) -> list[str]:
-    """The compiled SQL shows one branch of `{% if is_incremental() %}`, but rows come from both."""
-    branches = jinja_branches(asset.code, "is_incremental")
-    return list(dict.fromkeys(word for branch in branches for word in _words(branch)))
+def names_in_incremental_branches(asset: AssetCode, macros: dict[str, str]) -> list[str]:
+    """The compiled SQL shows one branch of `{% if is_incremental() %}`, but rows come from both.
+
+    `macros` holds the code of those that the asset calls. Ours take their columns as arguments.
+    """
+    if asset.settings.materialized in ("table", "view", "ephemeral"):
+        return []
+    uncalled = {key: code for key, code in macros.items() if not key.startswith(f"macro.{PACKAGE}.")}
+    texts = [
+        text for code in (asset.code, *uncalled.values()) for text in jinja_branches(code, "is_incremental")
+    ]
+    for text in texts:  # it grows by the macros that each text calls
+        texts += [
+            uncalled.pop(key) for key in list(uncalled) if key.rpartition(".")[2].split("__")[-1] in text
+        ]
+    return list(dict.fromkeys(word for text in texts for word in _words(_REFERENCE.sub("", text))))
 
 
 def jinja_branches(code: str, condition: str) -> list[str]:

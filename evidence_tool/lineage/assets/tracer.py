@@ -117,7 +117,10 @@ class _ProjectTracer:
         tree = self._started[key] = self._started[key] or self._parse(key, asset)
         try:
             traced = trace_query(
-                tree, self._dialect, find_table, materializations.names_in_incremental_branches(asset)
+                tree,
+                self._dialect,
+                find_table,
+                materializations.names_in_incremental_branches(asset, self._project.macro_code(asset)),
             )
             if materializations.is_rewritten_by_hook(asset):
                 raise NotUnderstoodError("a post-hook writes to it")
