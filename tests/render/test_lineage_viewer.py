@@ -187,6 +187,7 @@ def test_the_panel_tells_of_concepts_fields_and_conversions(open_page):
     graph = graph_of(manifest(dbt_metric("rate", "conversion", conversion_type_params=events)), "target_dir")
     page = open_page(render_lineage_page(graph.data), "metric:rate")
     expect(page.locator("#panel .code").first).to_have_text("cents / fee")
+    expect(page.locator("#panel")).to_contain_text("follow a base event of the same loan")
 
 
 def test_a_link_to_a_missing_node_says_so(open_page, shop):

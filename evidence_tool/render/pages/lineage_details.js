@@ -107,6 +107,11 @@ function sidewaysLink(edge, node) {
   return nodeLink(other, el("span", { class: "how" }, how), remark.filter(Boolean).join(" "));
 }
 
+function conversionText({ entity, window, calculation }) {
+  const share = calculation === "conversions" ? "" : ", as a share of the base events";
+  return `Conversions that follow a base event of the same ${entity ?? "entity"}${window ? ` within ${window}` : ""}${share}`;
+}
+
 function metricDetails(detail, { concept }, graph) {
   const { shape, additivity, attribution } = detail.semantics;
   const { dimensions } = detail;
@@ -115,6 +120,7 @@ function metricDetails(detail, { concept }, graph) {
     section("Definition", detail.dialect, codeBlock(detail.expression)),
     section("Filters", null, detail.filters.map(codeBlock)),
     factList([
+      ["Counts", detail.window?.type === "conversion" && conversionText(detail.window)],
       ["Shape", SHAPES[shape]],
       ["Adds up", ADDITIVITIES[additivity]],
       ["Attribution", shape !== "unknown" && ATTRIBUTIONS[attribution]],
