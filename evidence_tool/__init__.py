@@ -8,8 +8,8 @@ from evidence_tool.version import __version__
 
 if TYPE_CHECKING:
     from evidence_tool.common.times import Clock as Clock
+    from evidence_tool.consumers.dispatch import dispatch as dispatch
     from evidence_tool.datasets.backfill import backfill as backfill
-    from evidence_tool.datasets.dispatch import dispatch as dispatch
     from evidence_tool.datasets.gate import gate as gate
     from evidence_tool.datasets.listing import list_datasets as list_datasets
     from evidence_tool.datasets.listing import list_events as list_events
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from evidence_tool.datasets.producers import ready as ready
     from evidence_tool.datasets.producers import register as register
     from evidence_tool.datasets.producers import skip as skip
+    from evidence_tool.datasets.recalls import recall as recall
+    from evidence_tool.datasets.trust import trust as trust
     from evidence_tool.datasets.waivers import waive as waive
     from evidence_tool.lineage.engine import Engine as Engine
     from evidence_tool.lineage.impact import impact as impact
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from evidence_tool.review.init import init as init
     from evidence_tool.review.overlay import trust_overlay as trust_overlay
     from evidence_tool.review.report import report as report
-    from evidence_tool.review.trust import trust as trust
     from evidence_tool.runs.build import build as build
     from evidence_tool.runs.generate import Provenance as Provenance
     from evidence_tool.runs.generate import generate as generate
@@ -43,10 +44,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "common.times": ("Clock",),
     "datasets.backfill": ("backfill",),
-    "datasets.dispatch": ("dispatch",),
+    "consumers.dispatch": ("dispatch",),
     "datasets.gate": ("gate",),
     "datasets.listing": ("list_datasets", "show_dataset", "list_events"),
     "datasets.producers": ("register", "begin", "ready", "fail", "skip", "producing"),
+    "datasets.recalls": ("recall",),
     "datasets.waivers": ("waive",),
     "lineage.engine": ("Engine",),
     "lineage.impact": ("impact",),
@@ -57,7 +59,7 @@ _HOMES = {
     "review.explain": ("explain",),
     "review.overlay": ("trust_overlay",),
     "review.report": ("report",),
-    "review.trust": ("trust",),
+    "datasets.trust": ("trust",),
     "runs.build": ("build",),
     "runs.generate": ("Provenance", "generate"),
     "store.validation": ("validate",),

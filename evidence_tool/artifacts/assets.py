@@ -1,10 +1,14 @@
 """A manifest's models, seeds, snapshots and sources."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
+from evidence_tool.artifacts.changes import changes_of
 from evidence_tool.artifacts.model import Asset
-from evidence_tool.artifacts.nodes import Config, Meta, Node
+from evidence_tool.artifacts.nodes import Config, Macro, Meta, Node
+from evidence_tool.common import limits
+from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import GRAINS
 
 ASSET_KINDS = ("model", "seed", "snapshot", "source")
@@ -14,7 +18,9 @@ _GRAINS = {str(grain): grain for grain in GRAINS}
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*:.*@|\?.*", re.DOTALL)
 
 
-def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str | None]) -> Asset:
+def read_asset(
+    asset_id: str, kind: str, node: Node, group_owners: dict[str, str | None], macros: Mapping[str, Macro]
+) -> Asset:
     config = node.config or _NO_CONFIG
     meta = _merged_meta(node, config)
     ephemeral = config.materialized == "ephemeral"
@@ -44,12 +50,17 @@ def read_asset(asset_id: str, kind: str, node: Node, group_owners: dict[str, str
         owner=owner_name(meta.owner) or group_owners.get(node.group or ""),
         description=node.description or "",
         columns={name: column.data_type for name, column in (node.columns or {}).items()},
-        unique_key=_names(config.unique_key),
+        unique_key=names(config.unique_key),
         partition_by=_partition_by(config.partition_by),
         described_in=node.patch_path and node.patch_path.rpartition("://")[2],
         iceberg_table=text(meta.iceberg_table),
         pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
         dagster_key=_dagster_key(node, config, meta),
+        changes=changes_of(kind, node, config, meta, macros),
+        reads_back=_reads_back(asset_id, meta.reads_back),
+        full_refresh=config.full_refresh if isinstance(config.full_refresh, bool) else None,
+        has_post_hook=len(config.post_hook) > len("null"),
+        foreign=kind == "model" and node.original_file_path == "",
     )
 
 
@@ -65,7 +76,20 @@ def text(value: Any) -> str | None:
 def owner_name(owner: Any) -> str | None:
     if isinstance(owner, dict):
         return text(owner.get("name")) or text(owner.get("email"))
-    return ", ".join(_names(owner)) or None
+    return ", ".join(names(owner)) or None
+
+
+def _reads_back(asset_id: str, given: Any) -> int | Literal["all"]:
+    if given is None:
+        return 0
+    spelt = str(given).strip().lower()
+    if spelt == "all":
+        return "all"
+    if not (spelt.isascii() and spelt.isdecimal()):
+        raise EvidenceError(
+            f"{asset_id} has a `meta.reads_back` that is neither a number nor `all`. Correct it."
+        )
+    return "all" if len(spelt) > 9 or int(spelt) > limits.READS_BACK else int(spelt)
 
 
 def _short_name(asset_id: str, node: Node) -> str:
@@ -86,11 +110,11 @@ def _merged_meta(node: Node, config: Config) -> Meta:
 
 def _dagster_key(node: Node, config: Config, meta: Meta) -> tuple[str, ...]:
     """The asset key that dagster-dbt gives the node by default."""
-    if isinstance(meta.dagster, dict) and (chosen := _names(meta.dagster.get("asset_key"))):
+    if isinstance(meta.dagster, dict) and (chosen := names(meta.dagster.get("asset_key"))):
         return chosen
     if node.version and not node.source_name:
-        return _names(node.alias)
-    return _names([node.source_name or config.schema, node.name])
+        return names(node.alias)
+    return names([node.source_name or config.schema, node.name])
 
 
 def _location(node: Node, config: Config) -> str | None:
@@ -99,10 +123,10 @@ def _location(node: Node, config: Config) -> str | None:
     return location and _URL_SECRETS.sub("", location)
 
 
-def _names(value: Any) -> tuple[str, ...]:
+def names(value: Any) -> tuple[str, ...]:
     return () if value is None else tuple(filter(text, value if isinstance(value, list) else [value]))
 
 
 def _partition_by(value: Any) -> str | None:
     """BigQuery names a `field`; Spark and others list columns."""
-    return next(iter(_names(value.get("field") if isinstance(value, dict) else value)), None)
+    return next(iter(names(value.get("field") if isinstance(value, dict) else value)), None)

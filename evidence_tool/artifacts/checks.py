@@ -1,11 +1,12 @@
 """A manifest's tests: what kind each is, and whose it is."""
 
 import re
+import zlib
 from collections.abc import Mapping
 
 import msgspec
 
-from evidence_tool.artifacts.assets import text
+from evidence_tool.artifacts.assets import names, text
 from evidence_tool.artifacts.model import (
     FIVE_CHECKS,
     FRESHNESS,
@@ -16,9 +17,9 @@ from evidence_tool.artifacts.model import (
     Asset,
     CheckSpec,
 )
-from evidence_tool.artifacts.nodes import Arguments, Macro, Node
+from evidence_tool.artifacts.nodes import Arguments, Config, Macro, Node
 
-_NO_ARGUMENTS = Arguments()
+_NO_ARGUMENTS, _NO_CONFIG = Arguments(), Config()
 _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
 _POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
 _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
@@ -31,22 +32,41 @@ def read_data_test(
 ) -> CheckSpec:
     arguments = (node.test_metadata and node.test_metadata.kwargs) or _NO_ARGUMENTS
     kind = _kind(check_id, node, macros)
-    severity = node.config and node.config.severity
+    config = node.config or _NO_CONFIG
+    severity = config.severity
+    meta = config.meta if config.meta and config.meta.columns else node.meta
     return CheckSpec(
         id=check_id,
         name=node.name or check_id,
         kind=kind,
-        owners=_owners(node, arguments, assets),
+        owners=tuple(owner for owner in _owners(node, arguments, assets) if not assets[owner].foreign),
         severity=severity.lower() if severity else None,
         column=text(arguments.column_name),
-        filtered=bool(node.config and node.config.where),
+        filtered=bool(config.where),
         partition_column=text(arguments.partition_column) if kind in FIVE_CHECKS else None,
+        signature=_signature(node, config),
+        reads=tuple(parent for parent in node.parents if parent in assets) if len(node.parents) > 1 else (),
+        about_columns=names(meta.columns) if meta and meta.columns else (),
     )
+
+
+def _signature(node: Node, config: Config) -> str | None:
+    """A generic test's arguments are in its id. Its configs are not, nor is a singular test's SQL."""
+    checksum = node.checksum if isinstance(node.checksum, str) else node.checksum and node.checksum.checksum
+    settings = (
+        checksum or None,
+        config.where,
+        None if config.error_if == "!= 0" else config.error_if,
+        None if config.fail_calc == "count(*)" else config.fail_calc,
+        "warn" if (config.severity or "").lower() == "warn" else None,
+    )
+    return f"{zlib.crc32(msgspec.json.encode(settings)):08x}" if any(settings) else None
 
 
 def read_unit_test(check_id: str, node: Node, assets: dict[str, Asset]) -> CheckSpec:
     tested = (node.tested_node_unique_id,) if node.tested_node_unique_id else node.parents[:1]
-    return CheckSpec(check_id, node.name or check_id, UNIT, tuple(key for key in tested if key in assets))
+    owners = tuple(key for key in tested if key in assets)
+    return CheckSpec(check_id, node.name or check_id, UNIT, owners, signature=_signature(node, _NO_CONFIG))
 
 
 def _kind(check_id: str, node: Node, macros: Mapping[str, Macro]) -> str:
@@ -116,8 +136,8 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
 def _declared_on(node: Node, arguments: Arguments) -> tuple[bool, str]:
     """Whether the test's `model` is a source, and its name."""
     call = _CALL.search(bytes(arguments.model).decode(errors="replace"))
-    if call and (names := _POSITIONAL.findall(call[2])):
-        return (True, ".".join(names)) if call[1] == "source" else (False, names[-1])
+    if call and (given := _POSITIONAL.findall(call[2])):
+        return (True, ".".join(given)) if call[1] == "source" else (False, given[-1])
     section, _, name = (node.file_key_name or "").partition(".")
     return section == "sources", name
 

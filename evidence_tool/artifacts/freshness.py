@@ -22,7 +22,7 @@ from evidence_tool.artifacts.model import (
 )
 from evidence_tool.artifacts.nodes import Freshness
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.text import some
+from evidence_tool.common.text import join_truncated
 from evidence_tool.common.times import utc
 
 # Here `error` means stale.
@@ -68,7 +68,7 @@ def expect_freshness(project: Project, invocation: Invocation) -> None:
                 absent.append(asset.name)
     if absent:
         warnings.warn(
-            f"sources.json has no freshness for {some(absent)}: not selected, or the query crashed.",
+            f"sources.json has no freshness for {join_truncated(absent)}: not selected, or the query crashed.",
             RuntimeWarning,
             stacklevel=2,
         )

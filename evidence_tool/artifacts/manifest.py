@@ -1,9 +1,11 @@
 """manifest.json as a project."""
 
+import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from evidence_tool.artifacts.assets import ASSET_KINDS, owner_name, read_asset
 from evidence_tool.artifacts.checks import read_data_test, read_unit_test
@@ -15,9 +17,7 @@ from evidence_tool.artifacts.nodes import Macro, Node
 
 MANIFEST = "manifest.json"
 
-
-class _Metric(Struct, gc=False):
-    pass
+_PARSE_TIME = re.compile(rb'"created_at": ?[0-9.]+')
 
 
 class _Group(Struct):
@@ -32,7 +32,9 @@ class _File(Struct):
     unit_tests: dict[str, Node] | None = None
     exposures: dict[str, Node] | None = None
     macros: dict[str, Macro] | None = None
-    metrics: dict[str, _Metric] | None = None
+    metrics: dict[str, Raw] | None = None
+    semantic_models: dict[str, Raw] | None = None
+    functions: dict[str, Node] | None = None
     groups: dict[str, _Group] | None = None
 
 
@@ -50,8 +52,10 @@ def read_manifest(target_dir: Path) -> Manifest:
     owners = {group.name: owner_name(group.owner) for group in (file.groups or {}).values()}
     nodes = [(key, key.partition(".")[0], node) for key, node in file.nodes.items() if node.enabled]
     nodes += [(key, "source", node) for key, node in (file.sources or {}).items() if node.enabled]
-    assets = {key: read_asset(key, kind, node, owners) for key, kind, node in nodes if kind in ASSET_KINDS}
     macros = file.macros or {}
+    assets = {
+        key: read_asset(key, kind, node, owners, macros) for key, kind, node in nodes if kind in ASSET_KINDS
+    }
     checks = {key: read_data_test(key, node, assets, macros) for key, kind, node in nodes if kind == "test"}
     markers = {}
     for check in checks.values():
@@ -70,5 +74,20 @@ def read_manifest(target_dir: Path) -> Manifest:
         checks=checks,
         metric_count=len(file.metrics or ()),
         exposures=[Exposure(node.name or key, node.parents) for key, node in (file.exposures or {}).items()],
+        functions={key: node.parents for key, node in (file.functions or {}).items()},
+        metrics_digest=_metrics_digest(file) if file.metrics else "",
+        target_dir=target_dir,
     )
     return Manifest(project, file.metadata.invocation_id, markers, InputFile(MANIFEST, digest))
+
+
+def _metrics_digest(file: _File) -> str:
+    digest = hashlib.sha256()
+    for _, definition in sorted({**(file.metrics or {}), **(file.semantic_models or {})}.items()):
+        digest.update(_PARSE_TIME.sub(b"", bytes(definition)))
+    for key, node in sorted(file.nodes.items()):
+        if len(node.time_spine) > len("null") or node.name == "metricflow_time_spine":
+            digest.update(
+                f"{key} {node.database} {node.schema} {node.alias}".encode() + bytes(node.time_spine)
+            )
+    return digest.hexdigest()

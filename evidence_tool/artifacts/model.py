@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +20,9 @@ FIVE_CHECKS = (
 UNIT, SINGULAR, FRESHNESS, PRODUCER = "unit", "singular", "freshness", "producer"
 
 Outcome = Literal["success", "warn", "fail", "error", "skipped", "reused", "unfinished", "unknown"]
+# What a successful build changes: every partition, the run's, the run's and perhaps others, or nothing,
+# since a view holds no rows and a source has no build.
+Changes = Literal["whole", "partitions", "unknown", "view", "source"]
 Level = Literal["pass", "warn", "fail"]
 Figure = bool | int | float | list[str] | dict[str, int | float | None] | None
 
@@ -52,6 +56,11 @@ class Asset(Struct, gc=False):
     iceberg_table: str | None = None
     pinned_snapshot: str | None = None
     dagster_key: tuple[str, ...] = ()
+    changes: Changes = "whole"
+    reads_back: int | Literal["all"] = 0  # how many earlier partitions of its parents each one reads
+    full_refresh: bool | None = None  # dbt's config, which overrules the flag
+    has_post_hook: bool = False
+    foreign: bool = False  # another project's public model, of which dbt Mesh gives only the name
 
 
 class CheckSpec(Struct, gc=False):
@@ -65,6 +74,9 @@ class CheckSpec(Struct, gc=False):
     column: str | None = None
     filtered: bool = False
     partition_column: str | None = None
+    signature: str | None = None  # changes with an edit that leaves the id as it is
+    reads: tuple[str, ...] = ()  # all that it reads, where that is more than one asset
+    about_columns: tuple[str, ...] = ()  # from `meta.columns`
 
 
 class Exposure(Struct, gc=False):
@@ -78,6 +90,9 @@ class Project(Struct):
     checks: dict[str, CheckSpec]
     metric_count: int = 0
     exposures: list[Exposure] = []
+    functions: dict[str, tuple[str, ...]] = {}  # each SQL function's parents
+    metrics_digest: str = ""  # changes when the semantic layer does
+    target_dir: Path | None = None
 
 
 class Reading(Struct, gc=False):
@@ -112,6 +127,7 @@ class Result(Struct, gc=False):
     failures: int | None = None
     marker: Marker | None = None
     batches: dict[str, bool] | None = None  # a microbatch model's keys, and whether each succeeded
+    sql_digest: str | None = None  # of a view's compiled SQL
 
 
 class Invocation(Struct):
@@ -128,6 +144,8 @@ class Invocation(Struct):
     mismatched: bool = False
     incomplete: bool = False
     token: str | None = None  # left by `build`, to know its own results
+    full_refresh: bool = False
+    target: str | None = None  # None where dbt used the profile's default
 
     def worked_on(self, key: str) -> bool:
         """Whether its results can be about this partition."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 NULL = Raw(b"null")
 
@@ -15,6 +15,9 @@ class Meta(Struct, gc=False, frozen=True):
     iceberg_table: Any = None
     snapshot_id: Any = None
     dagster: Any = None
+    builds_by_partition: Any = None
+    reads_back: Any = None
+    columns: Any = None
 
 
 class Config(Struct, gc=False, frozen=True):
@@ -29,6 +32,10 @@ class Config(Struct, gc=False, frozen=True):
     partition_by: Any = None
     location: Any = None
     where: Any = None
+    error_if: Any = None
+    fail_calc: Any = None
+    full_refresh: Any = None
+    post_hook: Raw = field(default=NULL, name="post-hook")
     meta: Meta | None = None
 
 
@@ -38,6 +45,7 @@ class DependsOn(Struct, gc=False):
 
 
 class Macro(Struct, gc=False):
+    macro_sql: Raw = NULL
     depends_on: DependsOn | None = None
 
 
@@ -102,6 +110,8 @@ class Node(Struct, gc=False):
     test_metadata: TestMetadata | None = None
     refs: Raw = NULL
     compiled_code: Raw = NULL
+    raw_code: Raw = NULL
+    time_spine: Raw = NULL
 
     @property
     def parents(self) -> tuple[str, ...]:

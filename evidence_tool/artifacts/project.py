@@ -42,6 +42,23 @@ def read_project_file(project_dir: Path) -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
+def default_target(project_dir: Path) -> str | None:
+    """The target that dbt uses when none is named, where profiles.yml shows it without Jinja."""
+    import yaml
+
+    given = dbt_env("PROFILES_DIR")
+    folders = [Path(given)] if given else [project_dir, Path("~/.dbt").expanduser()]
+    path = next((folder / "profiles.yml" for folder in folders if (folder / "profiles.yml").is_file()), None)
+    if path is None:
+        return None
+    try:
+        profiles = yaml.safe_load(read_bytes(path, limits.CONFIG_BYTES))
+        target = profiles[read_project_file(project_dir)["profile"]].get("target", "default")
+    except (EvidenceError, yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError):
+        return None  # the artifacts may be of a project that is not set up on this host
+    return target if isinstance(target, str) and "{{" not in target else None
+
+
 def find_target_dir(project_dir: Path) -> Path:
     """$DBT_TARGET_PATH, else the project's `target-path`, else `target`, under the project."""
     name = dbt_env("TARGET_PATH") or str(read_project_file(project_dir).get("target-path") or "target")

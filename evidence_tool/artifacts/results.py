@@ -1,12 +1,13 @@
 """run_results.json as an invocation."""
 
+import hashlib
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, Struct
 
-from evidence_tool.artifacts.assets import ASSET_KINDS, unlisted_asset
+from evidence_tool.artifacts.assets import ASSET_KINDS, text, unlisted_asset
 from evidence_tool.artifacts.decode import decode_file
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.manifest import Manifest
@@ -73,6 +74,8 @@ class _Args(Struct):
     vars: Any = None
     empty: Any = None
     sample: Any = None
+    full_refresh: Any = None
+    target: Any = None
     defer: Any = None
     favor_state: Any = None
     warn_error: Any = None
@@ -105,6 +108,8 @@ def read_results(target_dir: Path, manifest: Manifest) -> tuple[Invocation, Inpu
         warn_error=_warnings_are_errors(args),
         mismatched=header.invocation_id is None or header.invocation_id != manifest.invocation_id,
         token=(header.env or {}).get(TOKEN_VARIABLE.removeprefix("DBT_ENV_CUSTOM_ENV_")),
+        full_refresh=bool(args.full_refresh),
+        target=text(args.target),
     )
     for raw in file.results:
         if result := _result(raw, invocation, manifest, path):
@@ -164,6 +169,8 @@ def _result(raw: _Result, invocation: Invocation, manifest: Manifest, path: Path
             assets[raw.unique_id] = unlisted_asset(raw.unique_id)
         if not assets[raw.unique_id].has_build:  # dbt 2.0 lists healthy ephemeral models as skipped
             return None
+        if assets[raw.unique_id].changes == "view" and len(raw.compiled_code) > len("null"):
+            result.sql_digest = hashlib.sha256(raw.compiled_code).hexdigest()[:16]
         if raw.batch_results and result.outcome != "unknown":
             result.batches = _batches(raw.batch_results, assets[raw.unique_id], raw.status)
     return result

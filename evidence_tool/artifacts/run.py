@@ -10,8 +10,8 @@ from evidence_tool.artifacts.manifest import read_manifest
 from evidence_tool.artifacts.model import InputFile, Invocation, Run
 from evidence_tool.artifacts.results import RUN_RESULTS, read_results
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.text import some
-from evidence_tool.common.times import brief, utc
+from evidence_tool.common.text import join_truncated
+from evidence_tool.common.times import format_time, utc
 
 
 def read_run(
@@ -26,7 +26,7 @@ def read_run(
     if freshness:
         run = with_freshness(run, freshness, freshness_input)
     if not covers_assets(run):
-        files = some([str(folder / RUN_RESULTS) for folder in target_dirs])
+        files = join_truncated([str(folder / RUN_RESULTS) for folder in target_dirs])
         raise EvidenceError(
             f"{files} holds no result for any model, seed, snapshot or source. Check dbt's selection."
         )
@@ -99,7 +99,7 @@ def _adopt(older: Run, newer: Run) -> None:
                 checks.setdefault(node, spec)
     if dropped:
         warnings.warn(
-            f"The target folders name different tables for {some(sorted(dropped))}. "
+            f"The target folders name different tables for {join_truncated(sorted(dropped))}. "
             "The older results are left out.",
             RuntimeWarning,
             stacklevel=2,
@@ -109,6 +109,6 @@ def _adopt(older: Run, newer: Run) -> None:
 def _refuse_older(invocation: Invocation, path: Path, not_before: datetime | None) -> None:
     if not_before and invocation.finished < utc(not_before):
         raise EvidenceError(
-            f"{path} was written at {brief(invocation.finished)}, before --not-before {brief(not_before)}. "
+            f"{path} was written at {format_time(invocation.finished)}, before --not-before {format_time(not_before)}. "
             "It is left over from an earlier run: see why dbt wrote no results, and rerun it."
         )

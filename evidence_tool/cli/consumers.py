@@ -9,8 +9,8 @@ import click
 
 from evidence_tool.cli.options import duration, json_option, partition_option, workspace_options
 from evidence_tool.cli.output import answer_no_unless, print_json, say, show
+from evidence_tool.consumers import dispatch as dispatching
 from evidence_tool.datasets import backfill as planning
-from evidence_tool.datasets import dispatch as dispatching
 from evidence_tool.render.datasets import dispatched_text, happening_text, plan_text
 from evidence_tool.store.workspace import Workspace
 
@@ -78,7 +78,7 @@ def dispatch(
 @json_option
 @workspace_options
 def backfill(workspace: Workspace, assets: tuple[str, ...], partition: str, as_json: bool) -> None:
-    """Plan how to mend what is missing, failed or expired. Changes nothing.
+    """Plan how to fix what is missing, failed or expired. Changes nothing.
 
     With assets, the plan is for them and their ancestors.
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from evidence_tool.cli import output
-from evidence_tool.cli.options import json_option, options, partition_option, workspace_options
+from evidence_tool.cli.options import by_option, json_option, options, partition_option, workspace_options
 from evidence_tool.common.text import printable
 from evidence_tool.datasets import listing, producers
 from evidence_tool.render.datasets import dataset_text, datasets_text, events_text, states_text
@@ -14,6 +14,7 @@ from evidence_tool.store.workspace import Workspace
 _change_options = options(
     click.argument("name"),
     partition_option("The partition or range. Default: unpartitioned."),
+    by_option,
     json_option,
     workspace_options,
 )
@@ -90,6 +91,7 @@ def events(workspace: Workspace, name: str | None, partition: str | None, limit:
 @click.option(
     "--partitioned/--unpartitioned", default=None, help="Unpartitioned, one state answers for every key."
 )
+@by_option
 @json_option
 @workspace_options
 def register(workspace: Workspace, name: str, columns: tuple[str, ...], as_json: bool, **fields: Any) -> None:

@@ -1,10 +1,12 @@
-"""`gate` and `waive`: may it be consumed, and a person's override."""
+"""`gate`, `waive` and `recall`: may it be consumed, and a person's word either way."""
 
 from datetime import datetime, timedelta
 
 import click
 
 from evidence_tool.cli.options import (
+    as_of_option,
+    by_option,
     duration,
     json_option,
     partition_option,
@@ -15,7 +17,7 @@ from evidence_tool.cli.options import (
 from evidence_tool.cli.output import answer_no_unless, say, show
 from evidence_tool.datasets import gate as gating
 from evidence_tool.datasets import waivers
-from evidence_tool.render.datasets import answers_text, waiting_text, waiver_text
+from evidence_tool.render.datasets import answers_text, recalled_text, waiting_text, waiver_text
 from evidence_tool.store.workspace import Workspace
 
 
@@ -26,6 +28,7 @@ from evidence_tool.store.workspace import Workspace
 @click.option(
     "--wait", type=duration, metavar="DURATION", help="Ask again until all are usable, for this long."
 )
+@as_of_option
 @json_option
 @workspace_options
 def gate(
@@ -34,9 +37,12 @@ def gate(
     partition: str | None,
     strict: bool,
     wait: timedelta | None,
+    as_of: datetime | None,
     as_json: bool,
 ) -> None:
     """May these assets be consumed? Exits 0 for yes, 1 for no.
+
+    An ASSET may also be exposure:NAME or metric:NAME.
 
     \b
     Example:
@@ -48,6 +54,7 @@ def gate(
         partition,
         strict=strict,
         wait=wait,
+        as_of=as_of,
         on_wait=lambda held: say(waiting_text(held), err=True),
     )
     usable = all(answer.usable for answer in answers)
@@ -59,8 +66,8 @@ def gate(
 
 @click.command()
 @click.argument("asset")
-@partition_option("The partition of the blocked record, or unpartitioned.", required=True)
-@click.option("--by", metavar="WHO", required=True, help="Who takes the responsibility.")
+@partition_option("The blocked partition, or unpartitioned for the whole table.", required=True)
+@by_option
 @click.option("--reason", metavar="TEXT", required=True, help="Why the data may be used all the same.")
 @click.option("--until", type=time, metavar="TIME", help="When the waiver ends. With no zone, UTC.")
 @json_option
@@ -69,16 +76,37 @@ def waive(
     workspace: Workspace,
     asset: str,
     partition: str,
-    by: str,
     reason: str,
     until: datetime | None,
     as_json: bool,
 ) -> None:
-    """Let consumers use one blocked record. A strict gate stays shut.
+    """Let consumers use blocked data, until its failures end. A strict gate stays shut.
 
     \b
     Example:
       evidence_tool waive fct_orders --partition 2026-04-20 --by ana --reason "a public holiday"
     """
-    waiver = waivers.waive(workspace, asset, partition, by=by, reason=reason, until=until)
+    waiver = waivers.waive(workspace, asset, partition, by=workspace.actor, reason=reason, until=until)
     show(waiver, as_json, waiver_text)
+
+
+@click.command()
+@click.argument("asset")
+@partition_option("The partition or range that is bad. Default: the whole table.")
+@by_option
+@click.option("--reason", metavar="TEXT", required=True, help="What is wrong with it, or why it is not.")
+@click.option("--lift", is_flag=True, help="The recall was a false alarm: free it, and its descendants.")
+@json_option
+@workspace_options
+def recall(
+    workspace: Workspace, asset: str, partition: str | None, reason: str, lift: bool, as_json: bool
+) -> None:
+    """Mark released data as bad, and shut all that was built from it.
+
+    \b
+    Example:
+      evidence_tool recall fct_orders --partition 2026-04-17 --by ana --reason "prices were in cents"
+    """
+    from evidence_tool.datasets import recalls
+
+    show(recalls.recall(workspace, asset, partition, reason=reason, lift=lift), as_json, recalled_text)

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 from evidence_tool.cli.models import ModelChoice, collect_garbage_seldom, model_options
 from evidence_tool.cli.options import (
     PATH,
+    as_of_option,
     json_option,
     open_workspace,
     partition_option,
@@ -179,6 +181,7 @@ def diff(
 @click.argument("metrics", metavar="[METRIC]...", nargs=-1)
 @partition_option("The partition or range. Default: unpartitioned.")
 @strict_option
+@as_of_option
 @json_option
 @model_options
 @store_options
@@ -187,6 +190,7 @@ def trust(
     metrics: tuple[str, ...],
     partition: str | None,
     strict: bool,
+    as_of: datetime | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -196,10 +200,11 @@ def trust(
     Example:
       evidence_tool lineage trust net_revenue revenue_7d --partition 2026-04-17
     """
+    from evidence_tool.datasets import trust as trusting
     from evidence_tool.render.review import trust_text
-    from evidence_tool.review import trust as trusting
 
     workspace = open_workspace(choice.project_dir, given)
-    found = trusting.trust(workspace, choice.graph(), metrics, partition, strict=strict)
+    graph = None if choice.defers_to_ledger(as_of) else choice.graph()
+    found = trusting.trust(workspace, graph, metrics, partition, strict=strict, as_of=as_of)
     show(found, as_json, trust_text)
     answer_no_unless(all(one.usable for one in found))

@@ -28,8 +28,9 @@ GROUPS = {
         "lineage": ("lineage", "Where metrics come from."),
     },
     "Handle a failure": {
-        "waive": ("gate", "Let consumers use one blocked record."),
-        "backfill": ("consumers", "Plan how to mend what is missing, failed or expired."),
+        "waive": ("gate", "Let consumers use blocked data, until its failures end."),
+        "recall": ("gate", "Mark released data as bad, and shut all that was built from it."),
+        "backfill": ("consumers", "Plan how to fix what is missing, failed or expired."),
     },
     "Pass releases on": {
         "dispatch": ("consumers", "Run the consumers in evidence.yml whose datasets are usable."),
@@ -43,6 +44,7 @@ GROUPS = {
         ),
         "verify": ("audit", "Find edited, missing or extra records, and removed or reordered runs."),
         "validate": ("audit", "Check record files, or all below a folder, against the schema."),
+        "ledger": ("ledger", "Look after the ledger."),
     },
 }
 # Each command's module.

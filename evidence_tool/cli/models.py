@@ -4,6 +4,7 @@ import functools
 import gc
 import warnings
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -73,6 +74,11 @@ class ModelChoice(NamedTuple):
 
         folder = self.target_dir or find_target_dir(find_project_dir(self.project_dir))
         return folder if self.target_dir or (folder / MANIFEST).exists() else None
+
+    def defers_to_ledger(self, as_of: datetime | None) -> bool:
+        """Unless a model is named, the metrics on record serve for the past, and without a `target/`."""
+        is_named = bool(self.model or self.ontology or self.target_dir)
+        return not is_named and (as_of is not None or not self.artifacts())
 
     def graph_if_any(self) -> dict[str, Any] | None:
         """Where metrics are optional, only a model that was named must be readable."""

@@ -62,6 +62,15 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print only J
 strict_option = click.option(
     "--strict", is_flag=True, help="Accept only a release: no note, waiver or producer's bare word."
 )
+as_of_option = click.option(
+    "--as-of", type=time, metavar="TIME", help="Answer from what was on record then. With no zone, UTC."
+)
+by_option = click.option(
+    "--by",
+    "actor",
+    metavar="WHO",
+    help="Who does this. Default: $EVIDENCE_ACTOR, the CI's user, or the system's.",
+)
 store_options = options(
     click.option(
         "--store",
@@ -84,11 +93,11 @@ store_options = options(
 
 
 def open_workspace(project_dir: Path | str | None, given: dict[str, Any]) -> Any:
-    """The workspace that `store_options` describe. Takes them out of `given`."""
+    """The workspace that `store_options` and `by_option` describe. Takes them out of `given`."""
     from evidence_tool.store.workspace import Workspace
 
     places = {name: given.pop(name) for name in ("store", "ledger", "config")}
-    return Workspace(project_dir, progress=show_progress, **places)
+    return Workspace(project_dir, progress=show_progress, actor=given.pop("actor", None), **places)
 
 
 def workspace_options(command: Command) -> Command:

@@ -1,5 +1,6 @@
 """`explain` and `report`: evidence for people."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from evidence_tool.cli.models import ModelChoice, model_options
 from evidence_tool.cli.options import (
     PATH,
+    as_of_option,
     json_option,
     open_workspace,
     partition_option,
@@ -19,11 +21,21 @@ from evidence_tool.cli.output import say, show
 @click.command()
 @click.argument("asset")
 @partition_option("The partition. Default: unpartitioned.")
+@as_of_option
 @json_option
 @model_options
 @store_options
-def explain(choice: ModelChoice, asset: str, partition: str | None, as_json: bool, **given: Any) -> None:
+def explain(
+    choice: ModelChoice,
+    asset: str,
+    partition: str | None,
+    as_of: datetime | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
     """Show why an asset has its decision, what that affects, and what to run next.
+
+    ASSET may also be exposure:NAME or metric:NAME.
 
     \b
     Example:
@@ -33,19 +45,24 @@ def explain(choice: ModelChoice, asset: str, partition: str | None, as_json: boo
     from evidence_tool.render.review import explanation_text
     from evidence_tool.review import explain as explaining
 
-    workspace, target_dir = open_workspace(choice.project_dir, given), choice.artifacts()
+    workspace = open_workspace(choice.project_dir, given)
+    target_dir = None if choice.defers_to_ledger(as_of) else choice.artifacts()
     workspace.progress("Reading the project")
     exposures = read_manifest(target_dir).project.exposures if target_dir else []
-    told = explaining.explain(workspace, asset, partition, graph=choice.graph_if_any(), exposures=exposures)
+    graph = None if choice.defers_to_ledger(as_of) else choice.graph_if_any()
+    told = explaining.explain(workspace, asset, partition, graph=graph, exposures=exposures, as_of=as_of)
     show(told, as_json, explanation_text)
 
 
 @click.command()
 @partition_option("The range to show. Default: the last 120 partitions.")
 @click.option("--out", type=PATH, metavar="FILE", help="Default: reports/evidence.html in the project.")
+@as_of_option
 @model_options
 @store_options
-def report(choice: ModelChoice, partition: str | None, out: Path | None, **given: Any) -> None:
+def report(
+    choice: ModelChoice, partition: str | None, out: Path | None, as_of: datetime | None, **given: Any
+) -> None:
     """Write one offline page for an auditor: a calendar of decisions, waivers, metric trust and integrity.
 
     \b
@@ -57,6 +74,7 @@ def report(choice: ModelChoice, partition: str | None, out: Path | None, **given
     from evidence_tool.review import report as reporting
 
     workspace = open_workspace(choice.project_dir, given)
-    page = render_report_page(reporting.report(workspace, partition, choice.graph_if_any()))
+    graph = None if choice.defers_to_ledger(as_of) else choice.graph_if_any()
+    page = render_report_page(reporting.report(workspace, partition, graph, as_of=as_of))
     write_text(out := out or workspace.project_dir / "reports" / "evidence.html", page)
     say(str(out))

@@ -9,6 +9,7 @@ import click
 
 from evidence_tool.cli.options import (
     PATH,
+    by_option,
     json_option,
     open_workspace,
     options,
@@ -28,9 +29,15 @@ from evidence_tool.store.workspace import Workspace
 _sources_option = click.option(
     "--sources", type=PATH, metavar="FILE", help="The sources.json of `dbt source freshness`."
 )
+_relocate_option = click.option(
+    "--relocate", is_flag=True, help="Accept that known models have moved to another database or schema."
+)
 _provenance_options = options(
+    by_option,
     click.option(
-        "--git-sha", metavar="SHA", help="Default: $EVIDENCE_GIT_SHA, $GIT_SHA, or the CI's own variable."
+        "--git-sha",
+        metavar="SHA",
+        help="Default: $EVIDENCE_GIT_SHA, $GIT_SHA, the CI's own variable, or the checkout's.",
     ),
     click.option(
         "--trace-id", metavar="ID", help="Default: $EVIDENCE_TRACE_ID, else the trace in $TRACEPARENT."
@@ -87,6 +94,7 @@ def _tell(
 @click.option(
     "--fail-on", type=click.Choice(["block", "note"]), help="Exit 1 if an asset is this bad, or worse."
 )
+@_relocate_option
 @_provenance_options
 @_output_options
 @workspace_options
@@ -98,6 +106,7 @@ def generate(
     not_before: datetime | None,
     dry_run: bool,
     fail_on: str | None,
+    relocate: bool,
     **given: Any,
 ) -> None:
     """Turn dbt's artifacts into evidence with a release decision.
@@ -114,6 +123,7 @@ def generate(
         sources=sources,
         not_before=not_before,
         dry_run=dry_run,
+        relocate=relocate,
         provenance=_provenance(given),
     )
     _tell(workspace, generated, **given)
@@ -134,6 +144,7 @@ class _Build(click.Command):
 @partition_option("The partition or range to build, such as 2026-04-17 or 2026-04-01..2026-04-30.")
 @_sources_option
 @click.option("--dbt", metavar="PROGRAM", help="Default: $EVIDENCE_DBT, else dbt on PATH.")
+@_relocate_option
 @_provenance_options
 @_output_options
 @project_dir_option
@@ -143,6 +154,7 @@ def build(
     partition: str | None,
     sources: Path | None,
     dbt: str | None,
+    relocate: bool,
     project_dir: Path | None,
     dbt_args: tuple[str, ...],
     **given: Any,
@@ -163,7 +175,14 @@ def build(
     workspace = open_workspace(project_dir_in(dbt_args) or project_dir, given)
     output = sys.stderr if given["as_json"] else None
     built = building.build(
-        workspace, partition, dbt_args, sources=sources, dbt=dbt, output=output, provenance=_provenance(given)
+        workspace,
+        partition,
+        dbt_args,
+        sources=sources,
+        dbt=dbt,
+        output=output,
+        relocate=relocate,
+        provenance=_provenance(given),
     )
     say("", err=given["as_json"])
     if built.generated:

@@ -14,9 +14,6 @@ def join_truncated(names: Collection[str], most: int = 3) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-some = join_truncated
-
-
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(word.lower(), list(known), n=1)
     return f" Did you mean `{close[0]}`?" if close else ""

@@ -38,7 +38,7 @@ def stamp(moment: datetime) -> str:
     return utc(moment).isoformat(timespec="microseconds")[:-6] + "Z"
 
 
-def brief(moment: datetime | str) -> str:
+def format_time(moment: datetime | str) -> str:
     """A moment or a stamp, to the second."""
     text = moment if isinstance(moment, str) else stamp(moment)
     return f"{text[:10]} {text[11:19]} UTC"

@@ -1,1 +1,1 @@
-"""Dataset states, and what depends on them: the gate, consumers, waivers and backfill."""
+"""Asking about datasets, and speaking of them: the gate, trust, producers, waivers, recalls and repairs."""

@@ -1,16 +1,10 @@
 """May this dataset be consumed at this partition? The answer, with its reason."""
 
-from typing import Literal
-
 from msgspec import Struct
 
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.common.times import brief
-from evidence_tool.datasets.coverage import Coverage
-from evidence_tool.datasets.states import USABLE, Standing, State
-
-Verdict = Literal["release", "note", "waived", "unknown", "blocked"]
-VERDICTS: tuple[Verdict, ...] = ("release", "note", "waived", "unknown", "blocked")  # from best to worst
+from evidence_tool.verdict.evaluation import Evaluation, State, Verdict
+from evidence_tool.verdict.keys import WHOLE
+from evidence_tool.verdict.wording import reason_of
 
 
 class Answer(Struct):
@@ -26,55 +20,28 @@ class Answer(Struct):
     run_id: str | None = None
 
 
-def is_usable(verdict: Verdict, strict: bool) -> bool:
-    return verdict == "release" or (not strict and verdict in ("note", "waived"))
-
-
-def verdict_of(standing: Standing, now: str) -> Verdict:
-    state = standing.state(now)
-    if state in USABLE:
-        return "release" if standing.decision == "release" else "note"
-    if state in ("FAILED", "SKIPPED"):
-        return "waived" if standing.waived(now) and not standing.past_ttl(now) else "blocked"
-    return "unknown"
-
-
-def reason_of(standing: Standing, now: str) -> str:
-    state, note = standing.state(now), standing.note and f": {standing.note}"
-    if state == "NONE":
-        return "no evidence"
-    if state == "PENDING":
-        return f"being produced since {brief(max(standing.at_work.values()))}"
-    if standing.past_ttl(now) and (state == "EXPIRED" or standing.waived(now)):
-        return f"expired at {brief(standing.expires_at or now)}"
-    if standing.basis == "operator":
-        return f"skipped by an operator{note}"
-    if standing.basis == "producer":
-        return (
-            f"the producer's bare word, with no evidence{note}"
-            if state in USABLE
-            else f"the producer failed{note}"
+def answer_from(evaluation: Evaluation, key: str, strict: bool = False) -> Answer:
+    """`key` is the one that was asked about."""
+    reason, stored = reason_of(evaluation), evaluation.decided_by
+    if stored not in (key, WHOLE):
+        reason = f"at {stored}, {reason}"
+    answer = Answer(
+        evaluation.asset,
+        key,
+        evaluation.is_usable(strict),
+        evaluation.verdict,
+        evaluation.state,
+        with_strictness(reason, evaluation.verdict, strict),
+        stored,
+    )
+    if not evaluation.pending_since:
+        answer.basis, answer.decision, answer.run_id = (
+            evaluation.basis,
+            evaluation.decision,
+            evaluation.run_id,
         )
-    if standing.waived(now):
-        until = f" until {brief(standing.waived_until)}" if standing.waived_until else ""
-        return f"waived by {standing.waived_by}{until} ({standing.waived_reason}), despite {standing.note}"
-    return standing.note
+    return answer
 
 
-def answer_from(standing: Standing, key: str, now: str, strict: bool = False) -> Answer:
-    verdict, reason = verdict_of(standing, now), reason_of(standing, now)
-    if standing.partition not in (key, UNPARTITIONED):
-        reason = f"at {standing.partition}, {reason}"
-    if strict and verdict in ("note", "waived"):
-        reason = f"{reason}; strict accepts only a release"
-    facts = (None, None, None) if standing.producers else (standing.basis, standing.decision, standing.run_id)
-    usable, state = is_usable(verdict, strict), standing.state(now)
-    return Answer(standing.asset, key, usable, verdict, state, reason, standing.partition, *facts)
-
-
-def worst_standing(coverage: Coverage, key: str, now: str) -> Standing:
-    return max(coverage.answering(key), key=lambda one: VERDICTS.index(verdict_of(one, now)))
-
-
-def answer(coverage: Coverage, key: str, now: str, strict: bool = False) -> Answer:
-    return answer_from(worst_standing(coverage, key, now), key, now, strict)
+def with_strictness(reason: str, verdict: Verdict, strict: bool) -> str:
+    return f"{reason}; strict accepts only a release" if strict and verdict in ("note", "waived") else reason

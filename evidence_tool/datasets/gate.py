@@ -1,18 +1,18 @@
 """The gate that consumers ask."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
-
-from sqlalchemy import Connection, select
+from datetime import datetime, timedelta
 
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.datasets import catalog
-from evidence_tool.datasets.answers import Answer, answer
-from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.store import tables
+from evidence_tool.datasets.answers import Answer, answer_from
+from evidence_tool.store import states
+from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.keys import WHOLE
+
+READER_PREFIXES = ("exposure:", "metric:")
 
 _POLL_SECONDS = 1.0
 
@@ -25,47 +25,66 @@ def gate(
     strict: bool = False,
     wait: timedelta | None = None,
     on_wait: Callable[[list[Answer]], None] | None = None,
+    as_of: datetime | None = None,
 ) -> list[Answer]:
     """An answer for each asset and partition. Consume only if every one is `usable`.
 
-    With `wait`, ask again until all are usable or the time is up. `on_wait` is given what is not yet
-    usable, whenever that changes.
+    An asset may also be `exposure:NAME` or `metric:NAME`. With `wait`, ask again until all are usable or the
+    time is up. `on_wait` is given what is not yet usable, whenever that changes.
     """
     names = [assets] if isinstance(assets, str) else list(assets)
     if not names:
         raise EvidenceError("The gate needs an asset. Name at least one.")
+    if wait and as_of:
+        raise EvidenceError("The past does not change, so --wait makes no sense with --as-of. Leave one out.")
     keys = partitions.expand(partition)
     deadline = workspace.clock.now() + (wait or timedelta())
-    told: list[Answer] = []
+    reported: list[Answer] = []
     while True:
-        with workspace.ledger.read() as db:
-            answers = [one for name in names for one in _ask(db, name, keys, workspace.now(), strict)]
-        held = [one for one in answers if not one.usable]
+        with reading(workspace, as_of, names) as view:
+            answers = [answer for name in names for answer in ask(view, name, keys, strict)]
+        held = [answer for answer in answers if not answer.usable]
         left = (deadline - workspace.clock.now()).total_seconds()
         if not held or left <= 0:
             return answers
-        if on_wait and held != told:
-            on_wait(told := held)
+        if on_wait and held != reported:
+            on_wait(reported := held)
         workspace.clock.sleep(min(_POLL_SECONDS, left))
 
 
-def _ask(db: Connection, name: str, keys: list[str], now: str, strict: bool) -> list[Answer]:
-    dataset = catalog.find(db, name)
-    if dataset is None:
-        reason = f"no evidence: the ledger knows no dataset of that name.{catalog.hint_for(db, name)}"
+def is_reader(name: str) -> bool:
+    """Whether it names an exposure or a metric."""
+    return name.strip().lower().startswith(READER_PREFIXES)
+
+
+def ask(view: LedgerView, name: str, keys: list[str], strict: bool = False) -> list[Answer]:
+    if is_reader(name):
+        from evidence_tool.datasets.readers import Readers  # which loads the lineage package
+
+        return Readers(view).answers(name, keys, strict)
+    definition = view.find(name)
+    if definition is None:
+        reason = f"no evidence: the ledger knows no dataset of that name.{view.hint_for(name)}"
         return [Answer(name, key, False, "unknown", "NONE", reason, key) for key in keys]
-    coverage = coverage_of(db, dataset, keys)
-    answers = [answer(coverage, key, now, strict) for key in keys]
-    for one in answers:
-        if one.state == "NONE" and dataset.partitioned:
-            if one.partition == UNPARTITIONED and _has_partitions(db, dataset.id):
-                one.reason += " for the whole table; pass --partition"
-            elif UNPARTITIONED in coverage.by_key:
-                one.reason += "; its unpartitioned record answers only if it is declared `partitioned: false`"
+    view.evaluator.knowledge.load([definition.id], keys)
+    answers = [answer_from(view.evaluator.answer(definition.id, key), key, strict) for key in keys]
+    for answer in answers:
+        if answer.state == "NONE":
+            answer.reason += _hint(view, definition, answer.partition)
     return answers
 
 
-def _has_partitions(db: Connection, asset: str) -> bool:
-    states = tables.states.c
-    query = select(states.partition).where(states.asset == asset, states.partition != UNPARTITIONED)
-    return db.scalar(query.limit(1)) is not None
+def _hint(view: LedgerView, definition: Definition, key: str) -> str:
+    table = view.evaluator.knowledge.state(definition.id)
+    if definition.retired:
+        return "; it is retired, as the dbt project no longer has it"
+    if key == WHOLE:
+        has_partitions = definition.dataset.partitioned and states.last_keys(view.db, [definition.id])
+        return " for the whole table; pass --partition" if has_partitions else ""
+    if table.latest_key and not definition.divided:
+        return f"; it was last built for {table.latest_key}"
+    return (
+        "; its unpartitioned record answers only if it is declared `partitioned: false`"
+        if table.whole.work
+        else ""
+    )

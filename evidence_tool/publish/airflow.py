@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.text import some
+from evidence_tool.common.text import join_truncated
 from evidence_tool.common.times import Clock, stamp
 from evidence_tool.config.settings import AirflowSettings
-from evidence_tool.datasets.catalog import Dataset
 from evidence_tool.publish.airflow_api import AirflowApi, Asset, Dag
 from evidence_tool.publish.errors import BusyError, RefusedError
 from evidence_tool.publish.http import from_environment
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.selection import Selection
 from evidence_tool.publish.target import Target
+from evidence_tool.verdict.definitions import Dataset
 
 _LONGEST_KEY = 250
 _CLOCK_SKEW = timedelta(days=1)
@@ -67,7 +67,7 @@ class Airflow(Target[AirflowSettings]):
         if name not in self._assets or name in names.values():
             return None
         if len(rivals := self.selection.called(name)) > 1:
-            raise RefusedError(f"The asset `{name}` could be {some(rivals)}. Say which in `names`.")
+            raise RefusedError(f"The asset `{name}` could be {join_truncated(rivals)}. Say which in `names`.")
         return self._assets[name]
 
     def _scheduled_dags(self, asset: Asset) -> list[Dag]:
@@ -124,7 +124,7 @@ class Airflow(Target[AirflowSettings]):
 
     def _sent_since(self, asset: Asset, notice: Notice, dags: list[Dag]) -> SentEvents:
         """Airflow does not deduplicate, and before 3.4 cannot filter events by what they say."""
-        since = stamp(datetime.fromisoformat(notice.as_of) - _CLOCK_SKEW)
+        since = stamp(datetime.fromisoformat(notice.at) - _CLOCK_SKEW)
         if asset.id not in self._sent or since < self._sent[asset.id][0]:
             events = self._api.events(asset, since, dags)
             sent = {
@@ -172,7 +172,7 @@ def _login(settings: AirflowSettings) -> tuple[str, str] | None:
 
 
 def _named(dags: list[Dag]) -> str:
-    return some([dag.dag_id for dag in dags])
+    return join_truncated([dag.dag_id for dag in dags])
 
 
 TARGET = Airflow

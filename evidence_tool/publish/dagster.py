@@ -2,10 +2,10 @@
 
 from evidence_tool.common import partitions
 from evidence_tool.config.settings import DagsterSettings
-from evidence_tool.datasets.catalog import EXTERNAL, Dataset
 from evidence_tool.publish.http import header_text
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.target import Target
+from evidence_tool.verdict.definitions import EXTERNAL, Dataset
 from evidence_tool.verdict.record import Check
 from evidence_tool.verdict.wording import describe_check
 

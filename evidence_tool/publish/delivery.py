@@ -1,18 +1,18 @@
-"""Working through one target's backlog: what is sent, what is tried again, and what stays owed."""
+"""Working through one target's backlog: what is sent, what is tried again, and what stays pending."""
 
 from typing import Any
 
-from sqlalchemy import Connection
-
-from evidence_tool.datasets import catalog
-from evidence_tool.datasets.alerts import Alert
-from evidence_tool.datasets.catalog import Dataset
 from evidence_tool.publish.cursor import Cursor, Entry
 from evidence_tool.publish.errors import BusyError, RefusedError, UnavailableError
-from evidence_tool.publish.notices import KINDS, Notice, notice_of
-from evidence_tool.publish.outcome import Fate, Published, Unsent
+from evidence_tool.publish.notices import Notice, notice_of
+from evidence_tool.publish.outcome import DeliveryStatus, Published, Unsent
 from evidence_tool.publish.target import Target
+from evidence_tool.store.announcing import KINDS
+from evidence_tool.store.ledger import Db
+from evidence_tool.store.triggers import Alert
+from evidence_tool.store.view import LedgerView
 from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.definitions import Definition
 
 Message = Notice | Alert
 
@@ -24,7 +24,7 @@ class Delivery:
     def __init__(
         self,
         workspace: Workspace,
-        db: Connection,
+        db: Db,
         target: Target[Any],
         outcome: Published,
         drop_refused: bool,
@@ -32,9 +32,9 @@ class Delivery:
         self._workspace, self._db, self._target = workspace, db, target
         self._outcome, self._drop_refused = outcome, drop_refused
         self._cursor = Cursor(workspace, db, outcome.target)
-        self._datasets: dict[str, Dataset | None] = {}
+        self._datasets: dict[str, Definition | None] = {}
         self._unsent: dict[str, Unsent] = {}  # by idempotency key
-        self._stuck: dict[tuple[str, str], Fate] = {}  # a partition's messages keep their order
+        self._stuck: dict[tuple[str, str], DeliveryStatus] = {}  # a partition's messages keep their order
         self._patience = target.settings.timeout.total_seconds()  # with a busy target
 
     def run(self) -> None:
@@ -43,13 +43,13 @@ class Delivery:
         try:
             for number, entry in enumerate(self._cursor.backlog(), 1):
                 self._workspace.progress(f"{self._outcome.target}: {number:,} of {max(size, number):,}")
-                self._cursor.move_past(entry, still_owed=not self._deal_with(entry))
+                self._cursor.move_past(entry, still_pending=not self._deal_with(entry))
         finally:
             self._cursor.save()
             self._outcome.unsent = list(self._unsent.values())
 
     def _deal_with(self, entry: Entry) -> bool:
-        """Whether the target is owed nothing more for it. The state is read before each attempt."""
+        """Whether the target needs nothing more for it. The state is read before each attempt."""
         failures, waited = 0, 0.0
         while message := self._due(entry):
             if isinstance(message, Notice) and message.obstacle and self._target.starts_work:
@@ -69,25 +69,27 @@ class Delivery:
                 self._pause(_POLL)
             except UnavailableError as error:
                 # A 500 may be due to this message. It is set aside, lest it block the rest for good.
-                if error.status == 500 and self._cursor.owes(entry):
+                if error.status == 500 and self._cursor.is_pending(entry):
                     return self._refused(entry, message, "It answered 500 again. Its log may say why.")
                 if failures == self._target.settings.retries:
                     if error.status == 500:
-                        self._cursor.move_past(entry, still_owed=True)
+                        self._cursor.move_past(entry, still_pending=True)
                     raise
                 self._pause(min(max(2**failures, error.retry_after), _LONGEST_PAUSE))
                 failures += 1
         return True
 
     def _due(self, entry: Entry) -> Message | None:
-        """What the target must be told of the entry, as things stand."""
+        """What the target must hear of the entry, as things stand."""
         if ("alert" if isinstance(entry, Alert) else KINDS.get(entry.state)) not in self._target.kinds:
             return None
         message: Message
         if isinstance(entry, Alert):
             message = entry
-        elif dataset := self._selected(entry.asset):
-            message = notice_of(self._db, entry, dataset, self._workspace.now())
+        elif definition := self._selected(entry.asset):
+            if entry.notice and self._cursor.has_published(entry.notice):
+                return None
+            message = notice_of(self._view(), entry, definition)
             if self._target.starts_work and message.kind == "ready" and message.superseded:
                 return None
             if self._target.needs_record and message.record is None:
@@ -96,11 +98,17 @@ class Delivery:
             return None
         return None if self._cursor.has_published(message.idempotency_key) else message
 
-    def _selected(self, dataset_id: str) -> Dataset | None:
+    def _selected(self, dataset_id: str) -> Definition | None:
         if dataset_id not in self._datasets:
-            dataset = catalog.require(self._db, dataset_id)
-            self._datasets[dataset_id] = dataset if self._target.selection.covers(dataset) else None
+            definition = self._view().require(dataset_id)
+            self._datasets[dataset_id] = (
+                definition if self._target.selection.covers(definition.dataset) else None
+            )
         return self._datasets[dataset_id]
+
+    def _view(self) -> LedgerView:
+        """A new one each time, since a view keeps what it has read."""
+        return LedgerView(self._db, self._workspace.clock.now())
 
     def _send(self, message: Message) -> None:
         if isinstance(message, Alert):
@@ -116,12 +124,12 @@ class Delivery:
         self._outcome.sent += 1
 
     def _refused(self, entry: Entry, message: Message, reason: str) -> bool:
-        if self._drop_refused and self._cursor.owes(entry):
+        if self._drop_refused and self._cursor.is_pending(entry):
             self._cursor.mark_published(message.idempotency_key)
             return self._leave(message, "dropped", reason)
         return self._leave(message, "refused", reason)
 
-    def _leave(self, message: Message, fate: Fate, reason: str) -> bool:
+    def _leave(self, message: Message, fate: DeliveryStatus, reason: str) -> bool:
         kind = "alert" if isinstance(message, Alert) else message.kind
         self._unsent.setdefault(message.idempotency_key, Unsent(fate, kind, *_about(message), reason))
         if fate in ("busy", "refused"):

@@ -1,32 +1,21 @@
 """What an event of the ledger has to say to an outside system, now that it is being sent."""
 
-import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from msgspec.structs import replace
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.datasets.answers import answer, reason_of
-from evidence_tool.datasets.catalog import Dataset
-from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.datasets.journal import Event
-from evidence_tool.datasets.states import USABLE, Standing, State
-from evidence_tool.store import tables
-from evidence_tool.store.archive import record_in_run
-from evidence_tool.store.bundle import sha256
-from evidence_tool.verdict.record import Record
-from evidence_tool.verdict.wording import why
+from evidence_tool.store import states
+from evidence_tool.store.announcing import KINDS
+from evidence_tool.store.states import StoredEvent
+from evidence_tool.store.view import LedgerView
+from evidence_tool.verdict.definitions import Dataset, Definition
+from evidence_tool.verdict.evaluation import USABLE
+from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.record import Decision, Record, Status
+from evidence_tool.verdict.wording import reason_of, settled_reason
 
-# By state, not by type of event: a readiness can come back in an UPDATE, as CONSUMED.
-KINDS: dict[State | None, str] = {
-    "READY": "ready",
-    "CONSUMED": "ready",
-    "FAILED": "failed",
-    "SKIPPED": "skipped",
-    "EXPIRED": "expired",
-}
-
-_events = tables.events.c
+_BLOCKED: dict[str, Status] = {"failed": "failed", "skipped": "skipped"}
 _SHORT_FACTS = (
     "run_id",
     "status",
@@ -50,12 +39,13 @@ class Notice(Struct):
     dataset: Dataset
     partition: str
     at: str  # when the ledger learnt of it
-    as_of: str  # when it happened
     basis: str | None
     reason: str
-    record: Record | None  # None for a producer's or an operator's word, and for an expiry
+    record: Record | None  # with the event's verdict. None for a producer's report, and for an expiry
     superseded: bool  # something else has been settled since
     obstacle: str | None  # why the gate is shut just now, though this readiness stands
+    withdrawal: bool = False  # it had been usable
+    revised: bool = False  # the verdict is no longer the one that its run's record has
 
     @property
     def partitioned(self) -> bool:
@@ -71,69 +61,66 @@ class Notice(Struct):
             "basis": self.basis,
             "reason": self.reason,
             "idempotency_key": self.idempotency_key,
+            "withdrawn": self.withdrawal or None,
         }
         recorded = {name: getattr(self.record, name) for name in _SHORT_FACTS} if self.record else {}
         return {name: value for name, value in (own | recorded).items() if value is not None}
 
 
-def idempotency_key(standing: Standing) -> str:
-    """The same for every event that says the same thing."""
-    source = standing.run_id if standing.basis == "evidence" else standing.built_at or standing.as_of
-    said = [standing.asset, standing.partition, KINDS[standing.settled], standing.basis, source]
-    return sha256(msgspec.json.encode(said))[:32]
-
-
-def notice_of(db: Connection, event: Event, dataset: Dataset, now: str) -> Notice:
-    """The event only rings the bell: the state is read again."""
+def notice_of(view: LedgerView, event: StoredEvent, definition: Definition) -> Notice:
+    """Read the state again: it may have changed since the event."""
     key, kind = event.partition or UNPARTITIONED, KINDS[event.state]
-    coverage = coverage_of(db, dataset, [key])
-    standing = coverage.by_key.get(key)
-    superseded = standing is None or not _stands(db, event, standing)
-    if superseded or standing is None:
-        standing = _as_it_was(event)
-    record = _record(db, standing) if standing.basis == "evidence" and kind != "expired" else None
-    gate = answer(coverage, key, now) if kind == "ready" and not superseded else None
+    state = states.at(view.db, definition.id, key)
+    superseded = state is None or state.notice != event.notice
+    stored = _stored_record(view, event, definition) if event.run_id and kind != "expired" else None
+    record = stored and _as_it_stands(stored, event, kind)
+    reason, obstacle = event.note, None
+    if not superseded:
+        reason = (
+            reason
+            if kind == "expired"
+            else settled_reason(view.evaluator.evaluate(definition.id, key, quiet=True))
+        )
+        if kind == "ready" and (gate := view.evaluator.answer(definition.id, key)).state not in USABLE:
+            obstacle = reason_of(gate)
     return Notice(
-        idempotency_key(standing),
-        kind,
-        dataset,
-        key,
-        event.at,
-        standing.as_of,
-        standing.basis,
-        why(record) if record else _word(standing),
-        record,
-        superseded,
-        gate.reason if gate and gate.state not in USABLE else None,
+        idempotency_key=event.notice or "",
+        kind=kind,
+        dataset=definition.dataset,
+        partition=key,
+        at=event.at,
+        basis=event.basis,
+        reason=reason,
+        record=record,
+        superseded=superseded,
+        obstacle=obstacle,
+        withdrawal=bool(event.withdrawal),
+        revised=record != stored or bool(event.withdrawal),
     )
 
 
-def _stands(db: Connection, event: Event, standing: Standing) -> bool:
-    if (KINDS.get(standing.settled), standing.basis) != (KINDS[event.state], event.basis):
-        return False
-    if event.basis == "evidence":
-        return standing.run_id == event.run_id
-    # A word has no run to know it by. If it still stands after a later event, that event says it again.
-    same_slot = (_events.asset == event.asset, _events.partition == event.partition)
-    return bool(db.scalar(select(func.max(_events.id)).where(*same_slot)) == event.id)
-
-
-def _as_it_was(event: Event) -> Standing:
-    said = msgspec.structs.asdict(event) | {"settled": event.state, "as_of": event.at}
-    return msgspec.convert(said, Standing)
-
-
-def _record(db: Connection, standing: Standing) -> Record:
-    if record := record_in_run(db, standing.asset, standing.partition, standing.run_id or ""):
+def _stored_record(view: LedgerView, event: StoredEvent, definition: Definition) -> Record:
+    key, run_id = event.partition or UNPARTITIONED, event.run_id or ""
+    for asset in (definition.id, *definition.former_ids):
+        if record := view.records.get(run_id, asset, key):
+            return record
+    if record := view.record_of_run(definition, key, run_id):
         return record
     raise EvidenceError(
-        f"The ledger lacks the record of {standing.asset} at {standing.partition}. "
-        "Run `evidence_tool verify`."
+        f"The ledger lacks the record of {definition.id} at {key}. Run `evidence_tool verify`."
     )
 
 
-def _word(standing: Standing) -> str:
-    if standing.settled == "EXPIRED":
-        return "its TTL passed"
-    said = Standing(standing.asset, standing.partition, standing.settled, standing.basis, note=standing.note)
-    return reason_of(said, standing.as_of)
+def _as_it_stands(record: Record, event: StoredEvent, kind: str) -> Record:
+    """A record says what was known when its run was recorded. The event may know more."""
+    if event.codes is None:  # from the first format, in which the two always agreed
+        return record
+    codes = event.codes.split()
+    if codes == record.reason_codes and record.blocked == (kind != "ready"):
+        return record
+    noted = any(
+        record.changed_effects.get(code, REASONS[code].effect) != "none" for code in codes if code in REASONS
+    )
+    status = _BLOCKED.get(kind, "warning" if noted else "passed")
+    decision: Decision = "block" if kind != "ready" else "continue_with_note" if noted else "release"
+    return replace(record, status=status, downstream_decision=decision, reason_codes=codes)

@@ -1,5 +1,6 @@
 """OpenLineage: each record is a run of a job that reads the dataset and asserts things of it."""
 
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -73,10 +74,13 @@ class OpenLineage(Target[OpenLineageSettings]):
         bare = InputDataset(settings.dataset_namespace, name)
         version = DatasetVersionDatasetFacet(_version(record, dataset.kind), producer=_PRODUCER)
         judged = InputDataset(bare.namespace, name, _quality(record), facets={"version": version})
-        for state, moment, table in (
-            (RunState.START, record.started_at, bare),
-            (_ENDINGS[notice.kind], record.finished_at, judged),
-        ):
+        # A withdrawal or a return is a run of its own, later than the one whose verdict it replaces.
+        start, end = (
+            (datetime.fromisoformat(notice.at),) * 2
+            if notice.revised
+            else (record.started_at, record.finished_at)
+        )
+        for state, moment, table in ((RunState.START, start, bare), (_ENDINGS[notice.kind], end, judged)):
             run = Run(run_id, {"tags": _tags(notice)})
             self._client.emit(
                 RunEvent(

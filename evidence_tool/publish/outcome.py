@@ -4,13 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-Fate = Literal["waiting", "busy", "refused", "dropped"]
+DeliveryStatus = Literal["waiting", "busy", "refused", "dropped"]
 
 
 class Unsent(Struct):
     """A message that did not go out. Unless it was dropped, the next `publish` tries it again."""
 
-    fate: Fate
+    fate: DeliveryStatus
     kind: str
     subject: str  # a dataset's id, or for an alert the consumer
     partition: str

@@ -1,24 +1,26 @@
 """Bringing the targets in evidence.yml up to date with the ledger."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from datetime import timedelta
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import Connection
-
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import did_you_mean
-from evidence_tool.datasets.journal import record_expiries
 from evidence_tool.publish.cursor import Cursor, last_ids
 from evidence_tool.publish.delivery import Delivery
 from evidence_tool.publish.errors import TargetError
 from evidence_tool.publish.outcome import Published
 from evidence_tool.publish.selection import Selection
 from evidence_tool.publish.target import Target
-from evidence_tool.publish.turns import turn
+from evidence_tool.store.cursors import target_lock
+from evidence_tool.store.transaction import record_expiries
+from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
+
+_PATIENCE = timedelta(minutes=5)
 
 
 def publish(
@@ -39,15 +41,15 @@ def publish(
     names = _chosen(workspace, [targets] if isinstance(targets, str) else targets, from_now)
     outcomes = [Published(name, workspace.config.publish[name].type) for name in names]
     record_expiries(workspace)
-    with workspace.ledger.read() as db:
-        if not any(last_ids(db).values()):
+    with reading(workspace) as view:
+        if not any(last_ids(view.db).values()):
             message = f"The ledger {workspace.ledger.name} is empty. Check --store and --ledger."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
             return outcomes
-        opened = {} if from_now else {name: _open(workspace, db, name) for name in names}
+        opened = {} if from_now else {name: _open(workspace, view, name) for name in names}
     for outcome in outcomes:
         try:
-            with turn(workspace, outcome.target) as db:
+            with target_lock(workspace.ledger, outcome.target, _patience(workspace, outcome.target)) as db:
                 if from_now:
                     Cursor(workspace, db, outcome.target).move_to_end()
                     continue
@@ -57,6 +59,18 @@ def publish(
         except TargetError as error:
             outcome.up_to_date, outcome.error = False, str(error)
     return outcomes
+
+
+def _patience(workspace: Workspace, target: str) -> Callable[[], None]:
+    deadline = workspace.clock.now() + _PATIENCE
+
+    def wait() -> None:
+        if workspace.clock.now() >= deadline:
+            raise TargetError("Another publisher is still at work on it. Publish again when that has ended.")
+        workspace.progress(f"{target}: waiting for another publisher")
+        workspace.clock.sleep(1)
+
+    return wait
 
 
 def _chosen(workspace: Workspace, asked: Sequence[str], from_now: bool) -> list[str]:
@@ -72,11 +86,11 @@ def _chosen(workspace: Workspace, asked: Sequence[str], from_now: bool) -> list[
     return list(dict.fromkeys(asked or known))
 
 
-def _open(workspace: Workspace, db: Connection, name: str) -> Target[Any]:
+def _open(workspace: Workspace, view: LedgerView, name: str) -> Target[Any]:
     settings = workspace.config.publish[name]
     module = import_module(f"evidence_tool.publish.{settings.type}")
     try:
-        target: Target[Any] = module.TARGET(settings, Selection(db, settings), workspace.clock)
+        target: Target[Any] = module.TARGET(settings, Selection(view, settings), workspace.clock)
     except EvidenceError as error:
         raise EvidenceError(f"evidence.yml, `publish.{name}`: {error}") from None
     return target

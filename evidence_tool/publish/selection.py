@@ -2,22 +2,20 @@
 
 from fnmatch import fnmatchcase
 
-from sqlalchemy import Connection
-
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.config.settings import TargetSettings
-from evidence_tool.datasets import catalog
-from evidence_tool.datasets.catalog import Dataset
+from evidence_tool.store.view import LedgerView
+from evidence_tool.verdict.definitions import Dataset
 
 
 class Selection:
     """A name that covers nothing is an error: the cursor would pass the events that were meant."""
 
-    def __init__(self, db: Connection, settings: TargetSettings) -> None:
-        self.names = {catalog.require(db, name).id: own for name, own in settings.names.items()}
+    def __init__(self, view: LedgerView, settings: TargetSettings) -> None:
+        self.names = {view.require(name).id: own for name, own in settings.names.items()}
         self._patterns = [name for name in settings.datasets if "*" in name or "?" in name]
-        self._ids = {catalog.require(db, name).id for name in settings.datasets if name not in self._patterns}
-        self._covered = list(filter(self.covers, catalog.all_datasets(db).values()))
+        self._ids = {view.require(name).id for name in settings.datasets if name not in self._patterns}
+        self._covered = [known.dataset for known in view.definitions().values() if self.covers(known.dataset)]
         for pattern in self._patterns:
             if not any(_matches(pattern, dataset) for dataset in self._covered):
                 raise EvidenceError(
@@ -35,7 +33,9 @@ class Selection:
 
     def called(self, name: str) -> list[str]:
         """The ids of the covered datasets that have this name, and are given no other."""
-        return [one.id for one in self._covered if one.name == name and one.id not in self.names]
+        return [
+            dataset.id for dataset in self._covered if dataset.name == name and dataset.id not in self.names
+        ]
 
 
 def _matches(pattern: str, dataset: Dataset) -> bool:

@@ -6,11 +6,11 @@ from typing import Generic, TypeVar
 
 from evidence_tool.common.times import Clock
 from evidence_tool.config.settings import TargetSettings
-from evidence_tool.datasets.alerts import Alert
-from evidence_tool.datasets.catalog import Dataset
 from evidence_tool.publish.http import Http, from_environment, header_text
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.selection import Selection
+from evidence_tool.store.triggers import Alert
+from evidence_tool.verdict.definitions import Dataset
 
 S = TypeVar("S", bound=TargetSettings)
 

@@ -9,11 +9,11 @@ import msgspec
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import Clock
 from evidence_tool.config.settings import WebhookSettings
-from evidence_tool.datasets.alerts import Alert
 from evidence_tool.publish.http import from_environment
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.selection import Selection
 from evidence_tool.publish.target import Target
+from evidence_tool.store.triggers import Alert
 
 _ENCODED = "whsec_"
 

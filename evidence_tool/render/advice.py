@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from evidence_tool.artifacts.model import FIVE_CHECKS
-from evidence_tool.common.text import printable, some
+from evidence_tool.common.text import join_truncated, printable
 from evidence_tool.render.terminal import table
 from evidence_tool.review.init import Advice, PackageAdvice
 from evidence_tool.review.properties import Addition
@@ -70,7 +70,9 @@ def advice_yaml(advice: Advice) -> str:
             else "These have no entry yet: save them in a new .yml file."
         ]
         if repeating := [_label(addition) for addition in additions if addition.repeated]:
-            comments.append(f"A new list hides inherited tests, so those are repeated for {some(repeating)}.")
+            comments.append(
+                f"A new list hides inherited tests, so those are repeated for {join_truncated(repeating)}."
+            )
         text = "".join(f"# {printable(comment)}\n" for comment in comments) + block_yaml(_entries(additions))
         parts.append(indent(text, "  "))
     models = "version: 2\n\nmodels:\n" + "\n".join(parts)
@@ -105,7 +107,9 @@ def _packages(packages: list[PackageAdvice]) -> list[str]:
     if not packages:
         return []
     lines = [
-        printable(f"No test reads these models of the package {package.name}: {some(package.unchecked)}.")
+        printable(
+            f"No test reads these models of the package {package.name}: {join_truncated(package.unchecked)}."
+        )
         for package in packages
     ]
     policy = block_yaml({"policy": [package.rule for package in packages]})

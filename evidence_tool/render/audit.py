@@ -22,7 +22,10 @@ def validation_text(results: list[Validation]) -> str:
 def verification_text(result: Verification) -> str:
     lines = table((one.kind, f"{one.where} {one.detail}") for one in result.problems[:_MOST_PROBLEMS])
     outcome = "as written" if result.ok else count(len(result.problems), "problem")
-    lines.append(heading(f"{count(result.runs, 'run')} and {count(result.records, 'record')}: {outcome}."))
+    checked = (
+        f"{count(result.facts, 'fact')}, {count(result.runs, 'run')} and {count(result.records, 'record')}"
+    )
+    lines.append(heading(f"{checked}: {outcome}."))
     if result.runs_elsewhere:
         lines.append(
             f"Other hosts wrote {count(result.runs_elsewhere, 'run')}: only the ledger's copies were checked."

@@ -5,22 +5,23 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from evidence_tool.common import partitions
-from evidence_tool.common.text import count, printable, some
-from evidence_tool.common.times import brief
-from evidence_tool.render.terminal import heading, painted, table
+from evidence_tool.common.partitions import UNPARTITIONED
+from evidence_tool.common.text import count, join_truncated, printable
+from evidence_tool.common.times import format_time
+from evidence_tool.render.terminal import heading, painted, section, table
 from evidence_tool.verdict.wording import short_name
 
 if TYPE_CHECKING:
-    from evidence_tool.datasets.alerts import Alert
+    from evidence_tool.consumers.dispatch import Dispatched
     from evidence_tool.datasets.answers import Answer
     from evidence_tool.datasets.backfill import Plan
-    from evidence_tool.datasets.dispatch import Dispatched
-    from evidence_tool.datasets.journal import Event
     from evidence_tool.datasets.listing import Listed
-    from evidence_tool.datasets.triggers import Trigger
+    from evidence_tool.datasets.recalls import Recalled
     from evidence_tool.datasets.waivers import Waiver
+    from evidence_tool.store.states import Event
+    from evidence_tool.store.triggers import Alert, Trigger
 
-_MOST_WAITING = 10
+_MOST_WAITING, _MOST_SHUT = 10, 20
 
 
 def answers_text(answers: "list[Answer]") -> str:
@@ -38,13 +39,41 @@ def states_text(answers: "list[Answer]") -> str:
 def waiting_text(answers: "list[Answer]") -> str:
     return printable(
         "Waiting for "
-        + some([f"{short_name(one.asset)} at {one.partition} ({one.reason})" for one in answers], 5)
+        + join_truncated([f"{short_name(one.asset)} at {one.partition} ({one.reason})" for one in answers], 5)
     )
 
 
 def waiver_text(waiver: "Waiver") -> str:
-    end = f"{brief(waiver.until)} or newer evidence" if waiver.until else "newer evidence"
+    end = f"{format_time(waiver.until)}, or until its failures end" if waiver.until else "its failures end"
     return printable(f"{waiver.asset} at {waiver.partition} is waived until {end}. A strict gate stays shut.")
+
+
+def recalled_text(recalled: "Recalled") -> str:
+    what = f"{recalled.asset} at {', '.join(partitions.spans(recalled.partitions))}"
+    lines = [heading(f"The recall of {what} is lifted." if recalled.lifted else f"{what} is recalled.")]
+    below = [
+        (short_name(asset), "every partition" if UNPARTITIONED in spans else join_truncated(spans, 4))
+        for asset, spans in recalled.descendants.items()
+    ]
+    readers = [
+        (kind, join_truncated(names, 12))
+        for kind, names in (("Metrics", recalled.metrics), ("Exposures", recalled.exposures))
+        if names
+    ]
+    used = [
+        (trigger.consumer, trigger.partition, trigger.status, format_time(trigger.changed_at))
+        for trigger in recalled.consumed_by
+    ]
+    lines += section("This frees" if recalled.lifted else "This shuts", below, _MOST_SHUT)
+    lines += section("Read by", readers) + section("Already used by", used, _MOST_SHUT)
+    return "\n".join(lines + command_lines("To rebuild", recalled.commands))
+
+
+def command_lines(title: str, commands: list[list[str]], advice: str | None = None) -> list[str]:
+    lines = [f"  {printable(shlex.join(command))}" for command in commands]
+    if any("ready" in command[1:3] for command in commands):
+        lines.append("  Load the data again between each `begin` and its `ready`.")
+    return ["", heading(title), *[f"  {advice}"] * bool(advice), *lines] if lines else []
 
 
 def datasets_text(listed: "list[Listed]") -> str:
@@ -88,7 +117,7 @@ def dataset_text(listed: "Listed") -> str:
 
 def events_text(events: "list[Event]") -> str:
     rows = [
-        (one.id, brief(one.at), one.type, short_name(one.asset), one.partition, one.state, one.note)
+        (one.id, format_time(one.at), one.type, short_name(one.asset), one.partition, one.state, one.note)
         for one in events
     ]
     return (
@@ -100,7 +129,7 @@ def events_text(events: "list[Event]") -> str:
 
 def plan_text(plan: "Plan") -> str:
     if not plan.gaps:
-        return f"Nothing to mend in {partitions.span(plan.partitions)}."
+        return f"Nothing to fix in {partitions.span(plan.partitions)}."
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for gap in plan.gaps:
         alike[gap.asset, gap.problem, gap.reason].append(gap.partition)
@@ -110,13 +139,7 @@ def plan_text(plan: "Plan") -> str:
         for span in partitions.spans(keys)
     ]
     lines = table(sorted(rows), ("PARTITION", "DATASET", "PROBLEM", "WHY"))
-    lines += [
-        "",
-        heading("To mend them"),
-        *(f"  {printable(shlex.join(command))}" for command in plan.commands),
-    ]
-    if any("ready" in command[1:3] for command in plan.commands):
-        lines.append("  Run each outside producer between its `begin` and its `ready`.")
+    lines += command_lines("To fix them", plan.commands)
     if plan.consumers:
         affected = [(name, ", ".join(partitions.spans(keys))) for name, keys in plan.consumers.items()]
         lines += ["", heading("Consumers affected"), *table(affected, indent=2)]
@@ -127,7 +150,9 @@ def happening_text(happening: "Trigger | Alert") -> str:
     """One line for a delivery or an alert."""
     where = printable(f"{happening.consumer}  {happening.partition}")
     if hasattr(happening, "missing"):
-        missing = some([f"{short_name(asset)} ({reason})" for asset, reason in happening.missing.items()], 5)
+        missing = join_truncated(
+            [f"{short_name(asset)} ({reason})" for asset, reason in happening.missing.items()], 5
+        )
         return f"{painted('late')}  {where}  missing {printable(missing)}"
     what = "  alert command" if happening.kind == "alert" else ""
     return f"{painted(happening.status)}  {where}{what}  {printable(happening.note)}".rstrip()
@@ -139,7 +164,7 @@ def dispatched_text(dispatched: "Dispatched") -> str:
             "waiting",
             one.consumer,
             one.partition,
-            some([f"{short_name(need.asset)} ({need.reason})" for need in one.missing]),
+            join_truncated([f"{short_name(need.asset)} ({need.reason})" for need in one.missing]),
         )
         for one in dispatched.waiting[-_MOST_WAITING:]
     ]

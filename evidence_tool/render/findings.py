@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from evidence_tool.common import partitions
-from evidence_tool.common.text import count, some
+from evidence_tool.common.text import count, join_truncated
 from evidence_tool.runs.generate import Generated
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Record, Status
@@ -54,7 +54,7 @@ def fold(records: list[Record]) -> list[Finding]:
             found.append(
                 Finding(
                     status,
-                    some(assets),
+                    join_truncated(assets),
                     describe_keys(list(shared)),
                     lines,
                     action,
@@ -65,7 +65,7 @@ def fold(records: list[Record]) -> list[Finding]:
 
 
 def describe_keys(keys: list[str]) -> str:
-    return some(partitions.spans(keys), 4)
+    return join_truncated(partitions.spans(keys), 4)
 
 
 def tally(generated: Generated) -> str:

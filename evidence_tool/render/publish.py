@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 
-from evidence_tool.common.text import count, printable, some
+from evidence_tool.common.text import count, join_truncated, printable
 from evidence_tool.publish.outcome import Published
 from evidence_tool.render.terminal import heading, painted, table
 from evidence_tool.verdict.wording import short_name
@@ -32,5 +32,5 @@ def _lines(outcome: Published, command: Command) -> Iterator[str]:
         drop = shlex.join(command("publish", outcome.target, "--drop-refused"))
         yield f"  Each publish tries refused messages again. To give them up: {printable(drop)}"
     if outcome.unknown:
-        names = printable(some([short_name(one) for one in outcome.unknown]))
+        names = printable(join_truncated([short_name(one) for one in outcome.unknown]))
         yield f"  Passed over, as it has no such asset: {names}"

@@ -1,18 +1,16 @@
 """`explain` and `lineage trust` on the terminal."""
 
-import shlex
-from collections.abc import Sequence
-
-from evidence_tool.common.text import count, printable, some
-from evidence_tool.common.times import brief
-from evidence_tool.render.terminal import heading, painted, table
+from evidence_tool.common.text import count, join_truncated, printable
+from evidence_tool.common.times import format_time
+from evidence_tool.datasets.trust import MetricTrust
+from evidence_tool.render.datasets import command_lines
+from evidence_tool.render.terminal import heading, painted, section, table
 from evidence_tool.review.explain import Explanation
-from evidence_tool.review.trust import MetricTrust
 from evidence_tool.verdict.record import Check, Record
-from evidence_tool.verdict.wording import describe_check, describe_reason, short_name
+from evidence_tool.verdict.wording import describe_check, short_name
 
 _WORST_FIRST = ("failed", "warning", "skipped", "passed")
-_MOST_CHECKS, _MOST_ROWS = 12, 5
+_MOST_CHECKS = 12
 
 
 def trust_text(found: list[MetricTrust]) -> str:
@@ -29,49 +27,44 @@ def explanation_text(told: Explanation) -> str:
     decision = f", decision {answer.decision}" if answer.decision else ""
     lines = [f"{heading(f'{told.dataset.id} at {answer.partition}')}: {painted(answer.state)}{decision}"]
     lines.append(f"  {printable(answer.reason)}")
-    lines += [f"  {printable(line)}" for line in _other_findings(record)] if record else []
-    checks = sorted(record.checks, key=lambda check: _WORST_FIRST.index(check.status)) if record else []
-    lines += _section("Checks", [(one.status, one.name, _check_text(one)) for one in checks], _MOST_CHECKS)
-    lines += _section(
+    lines += [f"  {printable(line)}" for line in _other_findings(told)]
+    checks = sorted(told.checks, key=lambda check: _WORST_FIRST.index(check.status))
+    lines += section("Checks", [(one.status, one.name, _check_text(one)) for one in checks], _MOST_CHECKS)
+    lines += section(
         "Upstream", [(one.verdict, short_name(one.asset), one.partition, one.reason) for one in told.upstream]
     )
-    lines += _section("Evidence", _facts(told, record) if record else [], most=10)
-    lines += _section(
+    lines += section("Evidence", _facts(told, record) if record else [], most=12)
+    lines += section(
         "Other attempts",
-        [(brief(one.finished_at), one.decision, one.reason) for one in reversed(told.other_attempts)],
+        [(format_time(one.finished_at), one.decision, one.reason) for one in reversed(told.other_attempts)],
     )
-    lines += _section(
+    lines += section(
         "Waivers",
         [
-            (brief(one.at), one.by, one.reason, one.until and f"until {brief(one.until)}")
+            (format_time(one.at), one.by, one.reason, one.until and f"until {format_time(one.until)}")
             for one in reversed(told.waivers)
         ],
     )
-    lines += _section(
+    lines += section(
         "Relied on by",
         [
-            (one.status, one.consumer, one.partition, brief(one.changed_at))
+            (one.status, one.consumer, one.partition, format_time(one.changed_at))
             for one in reversed(told.relied_on_by)
         ],
     )
-    metrics = "not known: there is no manifest.json" if told.metrics is None else some(told.metrics, 8)
-    lines += _section(
-        "Affects", [row for row in (("Metrics", metrics), ("Exposures", some(told.exposures, 8))) if row[1]]
+    metrics = "none on record" if told.metrics is None else join_truncated(told.metrics, 8)
+    lines += section(
+        "Affects",
+        [row for row in (("Metrics", metrics), ("Exposures", join_truncated(told.exposures, 8))) if row[1]],
     )
-    advice = [f"  {record.next_action}"] if record and record.next_action else []
-    return "\n".join([*lines, "", heading("Next"), *advice, f"  {printable(shlex.join(told.next_command))}"])
+    return "\n".join(lines + command_lines("Next", told.commands, told.advice))
 
 
-def _section(title: str, rows: Sequence[Sequence[object]], most: int = _MOST_ROWS) -> list[str]:
-    more = [f"  and {len(rows) - most:,} more: see --json"] if len(rows) > most else []
-    return ["", heading(title), *table(rows[:most], indent=2), *more] if rows else []
-
-
-def _other_findings(record: Record) -> list[str]:
+def _other_findings(told: Explanation) -> list[str]:
     """Those that neither the first line nor the table of checks shows."""
-    shown = {check.reason for check in record.checks}
-    codes = [code for code in record.reason_codes[record.status != "passed" :] if code not in shown]
-    return [f"{code}: {line}" for code in codes for line in describe_reason(record, code)]
+    shown = {check.reason for check in told.checks}
+    codes = [code for code in told.findings if code not in shown and f"{code}: " not in told.answer.reason]
+    return [f"{code}: {line}" for code in codes for line in told.findings[code]]
 
 
 def _check_text(check: Check) -> str:
@@ -87,12 +80,14 @@ def _facts(told: Explanation, record: Record) -> list[tuple[str | None, ...]]:
     facts = {
         "Record": record.report_path,
         "Build": build
-        and f"{build.outcome} at {brief(build.finished_at)}"
+        and f"{build.outcome} at {format_time(build.finished_at)}"
         + (f", in {build.from_run}" if build.from_run else ""),
         "Relation": record.relation and record.relation + ("" if rows is None else f", {count(rows, 'row')}"),
         "Code": ", ".join(code),
         "Snapshot": record.lakehouse_snapshot_id,
         "Release": record.data_release_id,
+        "Target": told.target,
+        "Recorded by": told.recorded_by,
         "Owner": told.dataset.owner,
     }
     return [(name, value) for name, value in facts.items() if value]

@@ -48,3 +48,9 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+def section(title: str, rows: Sequence[Sequence[object]], most: int = 5) -> list[str]:
+    """A table under a heading, or nothing where it has no rows."""
+    more = [f"  and {len(rows) - most:,} more: see --json"] if len(rows) > most else []
+    return ["", heading(title), *table(rows[:most], indent=2), *more] if rows else []

@@ -4,28 +4,29 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec import Struct
-from sqlalchemy import Connection
 
 from evidence_tool.artifacts.model import Exposure
 from evidence_tool.common import partitions
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.datasets import catalog
-from evidence_tool.datasets.answers import Answer, answer_from, worst_standing
-from evidence_tool.datasets.backfill import SOURCES_OPTION
-from evidence_tool.datasets.catalog import EXTERNAL, Dataset
-from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.datasets.triggers import Trigger, triggers_where
-from evidence_tool.datasets.waivers import Waiver, waivers_where
-from evidence_tool.lineage.reach import Reach
-from evidence_tool.review.causes import Cause, Causes, record_behind
-from evidence_tool.review.relations import Relations
-from evidence_tool.review.trust import Graph, metric_nodes
-from evidence_tool.store import tables
-from evidence_tool.store.archive import attempts
+from evidence_tool.datasets.answers import Answer, answer_from
+from evidence_tool.datasets.causes import Cause, Causes
+from evidence_tool.datasets.gate import is_reader
+from evidence_tool.datasets.readers import Readers
+from evidence_tool.datasets.repair import Command, repair_commands, slots_of, tainted_below
+from evidence_tool.datasets.trust import Graph
+from evidence_tool.datasets.waivers import Waiver, as_waiver, waivers_of
+from evidence_tool.store import facts
+from evidence_tool.store.triggers import Trigger, relying_on
+from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
-from evidence_tool.verdict.ancestry import children_of, reachable
-from evidence_tool.verdict.record import Decision, Record
-from evidence_tool.verdict.wording import why
+from evidence_tool.verdict.ancestry import reachable
+from evidence_tool.verdict.definitions import Dataset, Definition
+from evidence_tool.verdict.evaluation import Evaluation
+from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.judge import Slot, next_action
+from evidence_tool.verdict.keys import WHOLE, covers
+from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.record import Check, Decision, Record
+from evidence_tool.verdict.wording import describe_reason, why
 
 
 class Attempt(Struct):
@@ -38,14 +39,20 @@ class Attempt(Struct):
 class Explanation(Struct):
     dataset: Dataset
     answer: Answer
-    record: Record | None
-    upstream: list[Cause]
-    other_attempts: list[Attempt]
-    waivers: list[Waiver]
-    relied_on_by: list[Trigger]
-    metrics: list[str] | None  # None where no semantic model was at hand
-    exposures: list[str]
-    next_command: list[str]
+    record: Record | None = None  # the newest, which says what was known then
+    upstream: list[Cause] = []
+    other_attempts: list[Attempt] = []
+    waivers: list[Waiver] = []
+    relied_on_by: list[Trigger] = []
+    metrics: list[str] | None = None  # None where no semantic model was at hand
+    exposures: list[str] = []
+    next_command: list[str] = []  # the first of `commands`
+    commands: list[list[str]] = []  # which fix it, and what it blocks
+    advice: str | None = None
+    findings: dict[str, list[str]] = {}  # each reason code as things stand now, with what is behind it
+    checks: list[Check] = []  # as they stand now
+    target: str | None = None  # the dbt target of the record's run, and who recorded that
+    recorded_by: str | None = None
 
 
 def explain(
@@ -55,77 +62,134 @@ def explain(
     *,
     graph: Graph | None = None,
     exposures: Sequence[Exposure] = (),
+    as_of: datetime | None = None,
 ) -> Explanation:
-    """With a lineage `graph` and the project's `exposures`, it also names those that read the asset."""
-    key, now = partitions.single(partition), workspace.now()
-    with workspace.ledger.read() as db:
-        dataset, datasets = catalog.require(db, asset), catalog.all_datasets(db)
-        standing = worst_standing(coverage_of(db, dataset, [key]), key, now)
-        record = record_behind(db, standing)
-        upstream = Causes(db, now).above(record.failed_ancestors + record.waived_ancestors if record else [])
-        others = [one for one in attempts(db, dataset.id, standing.partition) if one != record]
-        columns = tables.waivers.c
-        waivers = waivers_where(db, columns.asset == dataset.id, columns.partition == standing.partition)
-        triggers = _relying(db, dataset.id, standing.partition, key)
-    below = reachable(children_of({one.id: one.parents for one in datasets.values()}), [dataset.id])
-    metrics = _metrics_reading(graph, Relations(datasets.values()), below) if graph else None
-    answer = answer_from(standing, key, now)
-    return Explanation(
-        dataset,
-        answer,
-        record,
-        upstream,
-        [Attempt(one.run_id, one.finished_at, one.downstream_decision, why(one)) for one in others],
-        waivers,
-        triggers,
-        metrics,
-        [
-            one.name
-            for one in exposures
-            if any(_is_affected(parent, below, metrics or []) for parent in one.parents)
-        ],
-        _next_command(
-            workspace, dataset, answer, record, [one for one in upstream if one.verdict == "blocked"]
-        ),
+    """`asset` may also be `exposure:NAME` or `metric:NAME`.
+
+    `graph` and `exposures` default to those on record.
+    """
+    key = partitions.single(partition)
+    with reading(workspace, as_of) as view:
+        readers = Readers(view, graph, exposures)
+        if is_reader(asset):
+            told = _of_reader(workspace, view, readers, asset.strip(), key)
+        else:
+            told = _of_dataset(workspace, view, readers, view.require(asset), key)
+    if not told.commands:
+        name = told.dataset.id
+        if told.answer.state == "PENDING":
+            told.commands = [workspace.command("gate", name, "--wait", "30m", partition=key)]
+        elif told.answer.usable and workspace.config.consumers:
+            told.commands = [workspace.command("dispatch", partition=key)]
+        else:
+            told.commands = [workspace.command("gate", name, partition=key)]
+    told.next_command = told.commands[0]
+    return told
+
+
+def _of_reader(workspace: Workspace, view: LedgerView, readers: Readers, name: str, key: str) -> Explanation:
+    causes, (answer,) = readers.trust(name, key).causes, readers.answers(name, [key], strict=False)
+    kind, _, own = name.partition(":")
+    told = Explanation(Dataset(name, own, "", kind.lower()), answer, upstream=list(causes), metrics=[])
+    held = [
+        cause
+        for cause in causes
+        if cause.verdict in ("blocked", "unknown") and cause.asset in view.graph.parents
+    ]
+    slots = [(cause.asset, own) for cause in held for own in partitions.expand(cause.partition)]
+    told.commands = _commands(workspace, view, slots, key)
+    return told
+
+
+def _of_dataset(
+    workspace: Workspace, view: LedgerView, readers: Readers, definition: Definition, key: str
+) -> Explanation:
+    asset, evaluation = definition.id, view.evaluator.answer(definition.id, key)
+    told = Explanation(definition.dataset, answer_from(evaluation, key), view.record_of(evaluation))
+    told.upstream = Causes(view.evaluator).above(evaluation)
+    told.other_attempts = _other_attempts(view, evaluation, told.record)
+    told.waivers = [
+        as_waiver(waiver)
+        for waiver in waivers_of(view, [asset])
+        if covers(waiver.keys[0], evaluation.partition_key)
+    ]
+    told.relied_on_by = _relying(view, definition, evaluation.decided_by, key)
+    below = reachable(view.graph.children, [asset])
+    told.metrics = readers.metrics_reading(below) if readers.graphs else None
+    told.exposures = readers.exposures_reading(below, told.metrics or [])
+    if evaluation.pending_since:
+        return told
+    codes = [code for code in evaluation.reason_codes if code in REASONS]
+    told.checks, told.findings = (
+        evaluation.checks,
+        {code: describe_reason(evaluation, code) for code in codes},
+    )
+    if codes and evaluation.status != "passed":
+        told.advice = next_action(codes, evaluation.checks)
+    if evaluation.evidence and (run := facts.run_of(view.db, evaluation.evidence.work, definition.project)):
+        told.target, told.recorded_by = run[0].target, run[1]
+    if evaluation.verdict not in ("release", "note") and not definition.retired:
+        told.commands = _commands(workspace, view, [(asset, evaluation.partition_key)], key)
+    elif evaluation.unconfirmed:
+        told.commands = repair_commands(
+            workspace, view, [(asset, evaluation.partition_key)], unconfirmed=True
+        )
+    return told
+
+
+def _commands(workspace: Workspace, view: LedgerView, slots: list[Slot], key: str) -> list[Command]:
+    """For these, and for the descendants that wait on them."""
+    evaluator, assets = view.evaluator, {asset for asset, _ in slots}
+    evaluations = [evaluator.answer(*slot) for slot in slots]
+    failures = {taint.failure for found in evaluations for taint in (*found.faults, *found.upstream)}
+    failures |= {
+        taint.failure
+        for asset in assets
+        for taint in evaluator.knowledge.state(asset).past
+        if taint.reaches(key)
+    }
+    below = [
+        asset
+        for asset in reachable(view.graph.children, assets)
+        if not evaluator.knowledge.definition(asset).retired
+    ]
+    evaluator.knowledge.load(below, [key])
+    waiting = [
+        (asset, key)
+        for asset in below
+        if not (found := evaluator.answer(asset, key)).is_usable()
+        if found.state != "NONE" or (evaluator.knowledge.definition(asset).dataset.has_build and key != WHOLE)
+    ]
+    return repair_commands(
+        workspace, view, slots + waiting + slots_of(tainted_below(view, assets, failures), [key])
     )
 
 
-def _relying(db: Connection, asset: str, stored_key: str, asked_key: str) -> list[Trigger]:
+def _other_attempts(view: LedgerView, evaluation: Evaluation, standing: Record | None) -> list[Attempt]:
+    """Every other record of the partition, oldest first."""
+    key = evaluation.decided_by
+    works = [
+        fact
+        for fact in view.facts_about([evaluation.asset], Work)
+        if isinstance(fact, Work) and key in fact.keys
+    ]
+    records = [view.records.of_work(work, key) for work in {work.run_id: work for work in works}.values()]
+    others = sorted(
+        (record for record in records if record and record != standing), key=lambda record: record.finished_at
+    )
+    return [
+        Attempt(record.run_id, record.finished_at, record.downstream_decision, why(record))
+        for record in others
+    ]
+
+
+def _relying(view: LedgerView, definition: Definition, stored_key: str, asked_key: str) -> list[Trigger]:
     """A dimension's one record serves every day, so only the triggers of the day asked about are listed."""
+    ids = (*definition.former_ids, definition.id)
     return [
         trigger
-        for trigger in triggers_where(db, tables.triggers.c.kind == "consumer")
-        if any((one.asset, one.partition) == (asset, stored_key) for one in trigger.relied_on)
-        and (asked_key == UNPARTITIONED or partitions.overlap(trigger.partition, asked_key))
+        for trigger in relying_on(view.db, ids)
+        if any(reliance.asset in ids and reliance.partition == stored_key for reliance in trigger.relied_on)
+        and (asked_key == WHOLE or partitions.overlap(trigger.partition, asked_key))
+        and trigger.changed_at <= (view.recorded_by or trigger.changed_at)
     ]
-
-
-def _metrics_reading(graph: Graph, relations: Relations, assets: set[str]) -> list[str]:
-    reach = Reach(graph, UNPARTITIONED)
-    return [
-        node["name"]
-        for node in metric_nodes(graph)
-        if any(one.id in assets for table in reach.of(node["id"]).tables for one in relations.matching(table))
-    ]
-
-
-def _is_affected(node_id: str, assets: set[str], metrics: list[str]) -> bool:
-    return node_id in assets or (node_id.startswith("metric.") and node_id.split(".", 2)[-1] in metrics)
-
-
-def _next_command(
-    workspace: Workspace, dataset: Dataset, answer: Answer, record: Record | None, roots: list[Cause]
-) -> list[str]:
-    key = answer.partition
-    if answer.state == "PENDING":
-        return workspace.command("gate", dataset.id, "--wait", "30m", partition=key)
-    if answer.verdict in ("release", "note"):
-        return workspace.command(
-            *(["dispatch"] if workspace.config.consumers else ["gate", dataset.id]), partition=key
-        )
-    if roots:
-        return workspace.command("explain", roots[0].asset, partition=roots[0].partition)
-    if dataset.kind == EXTERNAL:
-        return workspace.command("backfill", dataset.id, "--partition", key)
-    sources = SOURCES_OPTION if record and record.is_stale else ()
-    return workspace.command("build", *sources, "--", "--select", f"{dataset.selector}+", partition=key)

@@ -15,7 +15,7 @@ from evidence_tool.common.files import write_text
 from evidence_tool.config.load import CONFIG_FILE, find_config, load_config
 from evidence_tool.review.properties import Addition, Properties
 from evidence_tool.review.suggestions import ModelAdvice, advise
-from evidence_tool.verdict.policy import terms_for
+from evidence_tool.verdict.policy import policy_for
 
 _TEMPLATE = Path(__file__).with_name("evidence.template.yml")
 
@@ -66,7 +66,7 @@ def init(
         if asset.kind == "model" and asset.has_build:
             by_package[asset.id.split(".")[1]].append(asset)
     models = [
-        advise(asset, checks[asset.id], hints.models[asset.id], terms_for(asset, policy).partitioned)
+        advise(asset, checks[asset.id], hints.models[asset.id], policy_for(asset, policy).partitioned)
         for asset in by_package.pop(project.name, [])
     ]
     additions = Properties(folder, project).additions(models, write)

@@ -1,30 +1,29 @@
 """What the auditor's report shows: assets and metrics by partition, waivers, and the result of `verify`."""
 
 from collections.abc import Hashable, Iterator
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
 
 from evidence_tool.common import limits, partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED, Grain
-from evidence_tool.common.times import brief
-from evidence_tool.datasets.answers import Verdict, answer_from, worst_standing
-from evidence_tool.datasets.catalog import Dataset, all_datasets
-from evidence_tool.datasets.coverage import coverage_of
-from evidence_tool.datasets.journal import KNOWN, load_standings
-from evidence_tool.datasets.states import Standing
-from evidence_tool.datasets.waivers import waivers_where
+from evidence_tool.common.times import format_time
+from evidence_tool.datasets.answers import answer_from
+from evidence_tool.datasets.causes import check_lines
+from evidence_tool.datasets.trust import Graph, TrustEvaluator, metric_nodes, recorded_graphs
+from evidence_tool.datasets.waivers import waivers_of
 from evidence_tool.lineage.reach import Reach
-from evidence_tool.review.causes import check_lines
-from evidence_tool.review.trust import Graph, Trustee, metric_nodes
-from evidence_tool.store import tables
-from evidence_tool.store.archive import standing_records
-from evidence_tool.store.ledger import fetch
+from evidence_tool.store import archive, states
 from evidence_tool.store.verify import Verification, verify
+from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
-from evidence_tool.verdict.record import Record
+from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.evaluation import Evaluation, Verdict
+from evidence_tool.verdict.facts import NEVER
+from evidence_tool.verdict.judge import next_action, row_count
+from evidence_tool.verdict.record import Check
 
 T = TypeVar("T", bound=Hashable)
 
@@ -75,47 +74,69 @@ class Report(Struct):
     values: list[Any]
 
 
-def report(workspace: Workspace, partition: str | None = None, graph: Graph | None = None) -> Report:
-    """The report for a range, or by default the last 120 partitions. `graph` adds metric trust."""
-    now, pool = workspace.now(), Pool[Any]()
-    with workspace.ledger.read() as db:
-        datasets = all_datasets(db)
-        if not datasets:
+def report(
+    workspace: Workspace,
+    partition: str | None = None,
+    graph: Graph | None = None,
+    *,
+    as_of: datetime | None = None,
+) -> Report:
+    """The report for a range, or by default the last 120 partitions.
+
+    `graph` defaults to the metrics on record.
+    """
+    pool = Pool[Any]()
+    with reading(workspace, as_of) as view:
+        definitions = view.definitions()
+        if not definitions:
             raise EvidenceError(
                 f"The ledger {workspace.ledger.name} is empty. Run `evidence_tool generate` first."
             )
-        keys = _stored_keys(db) if partition is None else partitions.expand(partition)
-        metrics = metric_nodes(graph) if graph else []
-        if len(keys) * (len(datasets) + len(metrics)) > limits.REPORT_CELLS:
+        keys = _stored_keys(view) if partition is None else partitions.expand(partition)
+        graphs = [graph] if graph else recorded_graphs(view)
+        if (
+            len(keys) * (len(definitions) + sum(len(metric_nodes(own)) for own in graphs))
+            > limits.REPORT_CELLS
+        ):
             raise EvidenceError(
                 f"The report would be over the limit of {limits.REPORT_CELLS:,} cells. Shorten --partition."
             )
         rows = []
-        for number, dataset in enumerate(datasets.values(), 1):
-            workspace.progress(f"Reading asset {number:,} of {len(datasets):,}")
-            cells = list(_cells(db, dataset, keys if dataset.partitioned else [UNPARTITIONED], now, pool))
-            if dataset.has_build or any(cells):
+        for number, definition in enumerate(definitions.values(), 1):
+            workspace.progress(f"Reading asset {number:,} of {len(definitions):,}")
+            dataset = definition.dataset
+            cells = list(_cells(view, definition, keys if dataset.partitioned else [UNPARTITIONED], pool))
+            if (dataset.has_build and not definition.retired) or any(cells):
                 described = (dataset.kind, dataset.namespace, dataset.owner, dataset.description.strip())
                 rows.append(Row(dataset.id, dataset.name, *described, dataset.partitioned, cells))
-        trusted = _metrics(workspace, Trustee(db, now), graph, keys, pool) if graph else None
-        waivers = _waivers(db, keys, now)
-        has_runs = bool(fetch(db, select(tables.runs.c.position).limit(1)))
-    title = (
-        ", ".join(sorted({one.id.split(".")[1] for one in datasets.values() if one.has_build})[:3])
-        or "Datasets"
-    )
+        trusted = (
+            [row for own in graphs for row in _metrics(workspace, TrustEvaluator(view), own, keys, pool)]
+            if graphs
+            else None
+        )
+        waivers, has_runs = _waivers(view, keys), archive.has_runs(view.db)
+    projects = {known.id.split(".")[1] for known in definitions.values() if known.dataset.has_build}
     verification = verify(workspace) if has_runs else Verification()
-    return Report(title, brief(now), keys, rows, trusted, waivers, verification, list(pool.numbers))
+    return Report(
+        ", ".join(sorted(projects)[:3]) or "Datasets",
+        format_time(view.now),
+        keys,
+        rows,
+        trusted,
+        waivers,
+        verification,
+        list(pool.numbers),
+    )
 
 
-def _stored_keys(db: Connection) -> list[str]:
+def _stored_keys(view: LedgerView) -> list[str]:
     """Every period from the first stored to the last, so that a missing one shows. Then other keys."""
-    states = tables.states.c
-    flexible = select(tables.datasets.c.id).where(tables.datasets.c.partitioned)
-    stored = {
-        key
-        for (key,) in fetch(db, select(states.partition).distinct().where(KNOWN, states.asset.in_(flexible)))
-    }
+    assets = [asset for asset, known in view.definitions().items() if known.dataset.partitioned]
+    stored = (
+        {key for asset in assets for key in view.keys_of(asset)}
+        if view.recorded_by
+        else states.distinct_keys(view.db, assets)
+    )
     periods = [period for key in stored if (period := partitions.period_of(key))]
     keys = []
     if periods:
@@ -130,40 +151,48 @@ def _stored_keys(db: Connection) -> list[str]:
 
 
 def _cells(
-    db: Connection, dataset: Dataset, keys: list[str], now: str, pool: Pool[Any]
+    view: LedgerView, definition: Definition, keys: list[str], pool: Pool[Any]
 ) -> Iterator[Cell | None]:
-    coverage = coverage_of(db, dataset, keys)
-    standings = [worst_standing(coverage, key, now) for key in keys]
-    slots = [(one.asset, one.partition) for one in standings if one.basis == "evidence" and not one.producers]
-    records = {record.partition_key: record for record in standing_records(db, slots)}
-    for key, standing in zip(keys, standings, strict=True):
-        is_blank = standing.state(now) == "NONE" and standing.partition == key
-        yield None if is_blank else _cell(standing, key, records.get(standing.partition), now, pool)
+    view.evaluator.knowledge.forget_facts()
+    view.evaluator.knowledge.load([definition.id], keys)
+    for key in keys:
+        evaluation = view.evaluator.answer(definition.id, key)
+        is_blank = evaluation.state == "NONE" and evaluation.decided_by == key
+        yield None if is_blank else _cell(view, definition, evaluation, key, pool)
 
 
-def _cell(standing: Standing, key: str, record: Record | None, now: str, pool: Pool[Any]) -> Cell:
-    answer = answer_from(standing, key, now)
+def _cell(
+    view: LedgerView, definition: Definition, evaluation: Evaluation, key: str, pool: Pool[Any]
+) -> Cell:
+    answer, record = answer_from(evaluation, key), view.record_of(evaluation)
     if record is None:
         return Cell(answer.verdict, pool(answer.reason), pool((("State", answer.state),)))
+    codes = evaluation.reason_codes
     facts = (
         ("State", answer.state),
-        ("Decision", record.downstream_decision),
-        ("Reason codes", ", ".join(record.reason_codes)),
-        ("Next", record.next_action),
+        ("Decision", evaluation.decision),
+        ("Reason codes", ", ".join(codes)),
+        ("Next", None if evaluation.status == "passed" else next_action(codes, evaluation.checks)),
         ("Run", record.run_id),
         ("Git commit", record.git_sha),
         ("Data release", record.data_release_id),
         ("Snapshot", record.lakehouse_snapshot_id),
     )
-    checks = [pool((line.name, line.status, line.summary)) for line in check_lines(record)]
-    cell = Cell(answer.verdict, pool(answer.reason), pool(facts), checks, brief(record.finished_at))
-    if record.partition_key == key:
-        cell.rows, cell.null_rate = record.output_row_count, _worst_null_rate(record)
+    checks = [pool((line.name, line.status, line.summary)) for line in check_lines(evaluation.checks)]
+    cell = Cell(answer.verdict, pool(answer.reason), pool(facts), checks, format_time(record.finished_at))
+    # A table with no partitions is charted with what each day's run measured.
+    own = view.evaluator.facts_at(definition.id, evaluation.partition_key)
+    if own.key == key:
+        measured = [result.check for result in own.results.values()]
+        cell.rows, cell.null_rate = (
+            row_count(measured, key, definition.partition_column),
+            _worst_null_rate(measured),
+        )
     return cell
 
 
-def _worst_null_rate(record: Record) -> float | None:
-    measured = [check.measurements.get("rates") for check in record.checks if check.measurements]
+def _worst_null_rate(checks: list[Check]) -> float | None:
+    measured = [check.measurements.get("rates") for check in checks if check.measurements]
     return max(
         (
             rate
@@ -177,7 +206,7 @@ def _worst_null_rate(record: Record) -> float | None:
 
 
 def _metrics(
-    workspace: Workspace, trustee: Trustee, graph: Graph, keys: list[str], pool: Pool[Any]
+    workspace: Workspace, evaluator: TrustEvaluator, graph: Graph, keys: list[str], pool: Pool[Any]
 ) -> list[dict[str, Any]]:
     rows = [
         {"id": node["id"], "name": node["name"], "label": node["label"], "cells": []}
@@ -187,24 +216,24 @@ def _metrics(
         workspace.progress(f"Judging the metrics for {key}")
         reach = Reach(graph, key)
         for row in rows:
-            row["cells"].append(pool(trustee.of_node(reach, row["id"], key)))
+            row["cells"].append(pool(evaluator.of_node(reach, row["id"], key)))
     return rows
 
 
-def _waivers(db: Connection, keys: list[str], now: str) -> list[dict[str, Any]]:
+def _waivers(view: LedgerView, keys: list[str]) -> list[dict[str, Any]]:
     shown = {UNPARTITIONED, *keys, *(outer for key in keys for outer in partitions.enclosing(key))}
-    waivers = [
-        one
-        for one in waivers_where(db)
-        if one.partition in shown or not set(keys).isdisjoint(partitions.enclosing(one.partition))
-    ]
-    standings = load_standings(db, ((one.asset, one.partition) for one in waivers))
-    last = {(one.asset, one.partition): one for one in waivers}
     rows = []
-    for waiver in waivers:
-        standing = standings[slot := (waiver.asset, waiver.partition)]
-        in_force = last[slot] is waiver and standing.run_id == waiver.run_id and standing.waived(now)
-        times = {"at": brief(waiver.at), "until": waiver.until and brief(waiver.until)}
-        told = {field: getattr(waiver, field) for field in ("asset", "partition", "by", "reason", "run_id")}
-        rows.append(told | times | {"in_force": in_force})
+    for waiver in waivers_of(view, view.definitions()):
+        if waiver.partition in shown or not set(keys).isdisjoint(partitions.enclosing(waiver.partition)):
+            grant = view.evaluator.answer(waiver.asset, waiver.partition).waiver
+            in_force = grant is not None and (grant.by, grant.reason, grant.until) == (
+                waiver.by,
+                waiver.reason,
+                waiver.until or NEVER,
+            )
+            times = {"at": format_time(waiver.at), "until": waiver.until and format_time(waiver.until)}
+            told = {
+                field: getattr(waiver, field) for field in ("asset", "partition", "by", "reason", "run_id")
+            }
+            rows.append(told | times | {"in_force": in_force})
     return rows

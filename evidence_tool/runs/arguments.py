@@ -86,7 +86,7 @@ class DbtArguments:
             raise EvidenceError("With --no-write-json dbt leaves no results to judge. Leave it out.")
         if not self.keys:
             return
-        if self._flag("--full-refresh"):
+        if self.full_refresh:
             raise EvidenceError(
                 "--partition with --full-refresh would cut a microbatch table down to that "
                 "partition. Leave one out."
@@ -143,6 +143,10 @@ class DbtArguments:
         """The options that say which warehouse to reach, and how."""
         names = ("--target", "--profile", "--profiles-dir", "--vars", "--threads")
         return [word for option in self._options if option[0] in names for word in option] + self._profiles()
+
+    @property
+    def full_refresh(self) -> bool:
+        return bool(self._flag("--full-refresh"))
 
     def build(self, microbatch: bool) -> list[str]:
         return ["build", *self._passed_on(), *(self._window() if microbatch else ())]

@@ -50,6 +50,7 @@ def build(
     dbt: str | None = None,
     output: IO[Any] | None = None,
     provenance: Provenance | None = None,
+    relocate: bool = False,
 ) -> Built:
     """Mark the selection `PENDING`, run dbt with its output going to `output`, and store the evidence."""
     require_pyiceberg(workspace.config.lakehouse)
@@ -66,8 +67,14 @@ def build(
         project, selected = read_manifest(arguments.target_dir).project, read_listing(listing)
         to_build = [asset for asset in project.assets.values() if asset.id in selected and asset.has_build]
         command = arguments.build(microbatch=any(asset.batch_grain for asset in to_build))
-        slots = mark_pending(
-            workspace, project, to_build, arguments.expected_keys or arguments.window_keys, token
+        marks = mark_pending(
+            workspace,
+            project,
+            to_build,
+            arguments.expected_keys or arguments.window_keys,
+            token,
+            full_refresh=arguments.full_refresh,
+            relocate=relocate,
         )
         try:
             steps = Steps(program, arguments, project, token, output)
@@ -78,17 +85,18 @@ def build(
             selected.update(node for invocation in run.invocations for node in invocation.results)
             # dbt 2.0 does not record its vars, nor does any version those of dbt_project.yml.
             for invocation in run.invocations:
+                invocation.full_refresh |= arguments.full_refresh
                 invocation.keys = invocation.keys or arguments.expected_keys
             generated = None
             if covers_assets(run):
                 run = with_freshness(run, *freshness) if freshness else run
-                generated = record_run(workspace, run, run_keys(run, None), False, provenance)
+                generated = record_run(workspace, run, run_keys(run, None), False, provenance, relocate)
             elif not (status or program.interrupted):
                 raise EvidenceError(
                     f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
                 )
         except BaseException:
-            give_up(workspace, slots, token)
+            give_up(workspace, marks)
             raise
-        end_pending(workspace, slots, token)
+        end_pending(workspace, marks)
         return Built(status, generated, selected, program.interrupted)

@@ -1,18 +1,28 @@
-"""The ledger's copy of each run and record, and the hash chain over the runs."""
+"""The ledger's copy of each run and its records, and the hash chain over the runs."""
 
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+import msgspec
+from sqlalchemy import select
 
+from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store import tables
-from evidence_tool.store.bundle import Bundle, sha256, unpack_record
-from evidence_tool.store.ledger import batches, fetch, put_rows
-from evidence_tool.verdict.record import Record
+from evidence_tool.store.bundle import Bundle, file_name, sha256, unpack_record
+from evidence_tool.store.facts import CHAIN_START
+from evidence_tool.store.ledger import Db
+from evidence_tool.store.rows import fetch, put_rows
+from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.record import Record, report_path
 
-CHAIN_START = "0" * 64
+Block = dict[str, bytes]  # some record files of one run, by name
 
-_runs, _records = tables.runs.c, tables.records.c
+# Records are much alike, so many together compress to a tenth. One is still quick to get at.
+_BLOCK_RECORDS = 64
+
+_runs, _blocks = tables.runs.c, tables.record_blocks.c
 
 
 class Judgement(NamedTuple):
@@ -27,36 +37,50 @@ def link(previous: str, run_id: str, index: bytes) -> str:
     return sha256(f"{previous}\n{run_id}\n{sha256(index)}".encode())
 
 
-def append_run(db: Connection, bundle: Bundle, judgement: Judgement, store_id: str | None, now: str) -> None:
+def append_run(db: Db, bundle: Bundle, judgement: Judgement, store_id: str | None, now: str) -> str:
+    """Gives the run's link in the chain."""
     last = fetch(db, select(_runs.position, _runs.chain).order_by(_runs.position.desc()).limit(1))
     position, previous = last[0] if last else (0, CHAIN_START)
+    chain = link(previous, bundle.run_id, bundle.index)
     db.execute(
         tables.runs.insert().values(
             position=position + 1,
             run_id=bundle.run_id,
-            chain=link(previous, bundle.run_id, bundle.index),
+            chain=chain,
             store_id=store_id,
             recorded_at=now,
-            index_body=bundle.index,
+            index_body=zlib.compress(bundle.index, 1),
             **judgement._asdict(),
         )
     )
+    files = (
+        (record.asset_key, record.partition_key, file_name(record.report_path), body)
+        for record, body in zip(bundle.records, bundle.bodies, strict=True)
+    )
+    put_blocks(db, bundle.run_id, files)
+    return chain
+
+
+def put_blocks(db: Db, run_id: str, files: Iterable[tuple[str, str, str, bytes]]) -> None:
+    """Each file is given with its asset and its partition, then its name and its content."""
+    ordered = sorted((_slot(asset, key), name, body) for asset, key, name, body in files)
+    parts = (ordered[start : start + _BLOCK_RECORDS] for start in range(0, len(ordered), _BLOCK_RECORDS))
     rows = [
-        (
-            one.asset_key,
-            one.partition_key,
-            bundle.run_id,
-            one.report_path,
-            one.status,
-            one.downstream_decision,
-            body,
-        )
-        for one, body in zip(bundle.records, bundle.bodies, strict=True)
+        (run_id, part[0][0], zlib.compress(msgspec.msgpack.encode({name: body for _, name, body in part}), 1))
+        for part in parts
     ]
-    put_rows(db, tables.records, rows)
+    put_rows(db, tables.record_blocks, rows)
 
 
-def standing_run(db: Connection, judgement: Judgement) -> str | None:
+def unpack_block(packed: bytes) -> Block | None:
+    """None for one that is damaged."""
+    try:
+        return msgspec.msgpack.decode(zlib.decompress(packed), type=Block)
+    except (msgspec.DecodeError, zlib.error, TypeError):
+        return None
+
+
+def standing_run(db: Db, judgement: Judgement) -> str | None:
     """The run that made this very judgement, unless another of the same artifacts came after it."""
     same = (_runs.artifacts == judgement.artifacts) & (_runs.dry_run == judgement.dry_run)
     last = db.execute(
@@ -65,46 +89,46 @@ def standing_run(db: Connection, judgement: Judgement) -> str | None:
     return last.run_id if last and last.fingerprint == judgement.fingerprint else None
 
 
-def has_run(db: Connection, run_id: str) -> bool:
+def has_run(db: Db, run_id: str) -> bool:
     return db.scalar(select(_runs.position).where(_runs.run_id == run_id)) is not None
 
 
-def records_of_run(db: Connection, run_id: str) -> list[Record]:
+def has_runs(db: Db) -> bool:
+    return db.scalar(select(_runs.position).limit(1)) is not None
+
+
+def records_of_run(db: Db, run_id: str) -> list[Record]:
     """In the order in which they were judged."""
-    found = map(unpack_record, db.scalars(select(_records.body).where(_records.run_id == run_id)))
-    return sorted(found, key=lambda one: (one.is_dependency, one.asset_key, one.partition_key))
+    blocks = fetch(db, select(_blocks.packed).where(_blocks.run_id == run_id))
+    found = [unpack_record(body) for (packed,) in blocks for body in _whole(packed).values()]
+    return sorted(found, key=lambda record: (record.is_dependency, record.asset_key, record.partition_key))
 
 
-def attempts(db: Connection, asset: str, partition: str) -> list[Record]:
-    """Every record of the slot, oldest first."""
-    query = (
-        select(_records.body)
-        .join(tables.runs, _runs.run_id == _records.run_id)
-        .where(_records.asset == asset, _records.partition == partition)
-        .order_by(_runs.position)
-    )
-    return sorted(map(unpack_record, db.scalars(query)), key=lambda record: record.finished_at)
+class RecordReader:
+    """Keeps the last blocks that it read, since neighbours are often asked for together."""
+
+    def __init__(self, db: Db) -> None:
+        self._db = db
+        self._unpacked = lru_cache(maxsize=256)(_whole)
+
+    def get(self, run_id: str, asset: str, key: str) -> Record | None:
+        query = select(_blocks.packed).where(
+            _blocks.run_id == run_id, _blocks.first_slot <= _slot(asset, key)
+        )
+        packed = self._db.scalar(query.order_by(_blocks.first_slot.desc()).limit(1))
+        body = packed and self._unpacked(packed).get(file_name(report_path(run_id, asset, key)))
+        return unpack_record(body) if body else None
+
+    def of_work(self, work: Work, key: str) -> Record | None:
+        """The work's record for the key, or else for the last partition that it was for."""
+        return self.get(work.run_id, work.asset, key if key in work.keys or not work.keys else work.keys[-1])
 
 
-def standing_records(db: Connection, slots: Iterable[tuple[str, str]]) -> Iterator[Record]:
-    """The record that each slot's state rests on, for the slots that have one."""
-    wanted, states = set(slots), tables.states.c
-    same = (
-        (states.asset == _records.asset)
-        & (states.partition == _records.partition)
-        & (states.run_id == _records.run_id)
-    )
-    query = select(states.asset, states.partition, _records.body).join(tables.records, same)
-    for assets in batches(sorted({asset for asset, _ in wanted})):
-        for keys in batches(sorted({key for _, key in wanted})):
-            for asset, key, body in fetch(
-                db, query.where(states.asset.in_(assets), states.partition.in_(keys))
-            ):
-                if (asset, key) in wanted:
-                    yield unpack_record(body)
+def _slot(asset: str, key: str) -> str:
+    return f"{asset} {key}"
 
 
-def record_in_run(db: Connection, asset: str, partition: str, run_id: str) -> Record | None:
-    where = (_records.asset == asset, _records.partition == partition, _records.run_id == run_id)
-    body = db.scalar(select(_records.body).where(*where))
-    return None if body is None else unpack_record(body)
+def _whole(packed: bytes) -> Block:
+    if (block := unpack_block(packed)) is None:
+        raise EvidenceError("The ledger's copy of a record is damaged. Run `evidence_tool verify`.")
+    return block

@@ -1,40 +1,68 @@
-"""The ledger's tables. Times are `common.times.stamp` text, which sorts the same in both databases."""
+"""The ledger's tables. Times are `common.times.stamp` text, which sorts the same in both databases.
+
+A change here needs a revision in `migrations/`, and a higher `VERSION`.
+"""
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
-VERSION = 1
+VERSION = 2
 
 metadata = MetaData()
 
 # Byte order on PostgreSQL too, so that a day's hours are one range of the index.
-_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+TEXT = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 def _key(*names: str) -> list[Column[Any]]:
-    return [Column(name, _TEXT, primary_key=True) for name in names]
+    return [Column(name, TEXT, primary_key=True) for name in names]
 
 
 def _text(*names: str) -> list[Column[Any]]:
-    return [Column(name, _TEXT) for name in names]
+    return [Column(name, TEXT) for name in names]
 
 
 def _serial() -> Column[int]:
     return Column("id", Integer, primary_key=True)
 
 
+def _position() -> Column[int]:
+    return Column("position", Integer, primary_key=True, autoincrement=False)
+
+
+def _index_where_set(name: str, column: str) -> Index:
+    where = text(f"{column} IS NOT NULL")
+    return Index(name, column, sqlite_where=where, postgresql_where=where)
+
+
 version = Table("evidence_version", metadata, Column("version", Integer, nullable=False))
+
+# What happened. These three are only ever appended to.
+
+facts = Table(
+    "evidence_facts",
+    metadata,
+    _position(),
+    *_text("recorded_at", "actor", "type", "subject", "first_key", "last_key", "at", "body"),
+    Column("packed", LargeBinary),  # in place of `body`, compressed, for the kinds that come in bulk
+    *_text("chain"),
+    Index("evidence_facts_by_subject", "subject", "last_key", "first_key"),
+)
 
 runs = Table(
     "evidence_runs",
     metadata,
-    Column("position", Integer, primary_key=True, autoincrement=False),
-    Column("run_id", _TEXT, unique=True, nullable=False),
+    _position(),
+    Column("run_id", TEXT, unique=True, nullable=False),
     *_text("chain", "artifacts", "fingerprint", "store_id", "recorded_at"),
     Column("dry_run", Boolean),
-    Column("index_body", LargeBinary),
+    Column("index_body", LargeBinary),  # compressed
     Index("evidence_runs_by_artifacts", "artifacts"),
+)
+
+record_blocks = Table(
+    "evidence_record_blocks", metadata, *_key("run_id", "first_slot"), Column("packed", LargeBinary)
 )
 
 invocations = Table(
@@ -46,52 +74,44 @@ invocations = Table(
     Column("empty_or_sampled", Boolean),
 )
 
-records = Table(
-    "evidence_records",
-    metadata,
-    *_key("asset", "partition", "run_id"),
-    *_text("path", "status", "decision"),
-    Column("body", LargeBinary),
-    Index("evidence_records_by_run", "run_id"),
-)
+# Caches, which `ledger rebuild` makes again from the facts.
 
-datasets = Table(
-    "evidence_datasets",
+definitions = Table(
+    "evidence_definitions",
     metadata,
     *_key("id"),
-    *_text("name", "namespace", "kind", "owner", "description", "relation"),
-    Column("has_build", Boolean),
-    Column("partitioned", Boolean),
-    *_text("columns", "parents", "dagster_key", "described_at", "search_name"),
-    Index("evidence_datasets_by_name", "search_name"),
+    *_text("search_name"),
+    Column("body", LargeBinary),
+    Index("evidence_definitions_by_name", "search_name"),
+)
+
+table_states = Table(
+    "evidence_table_states",
+    metadata,
+    *_key("id"),
+    *_text("past_parents"),
+    Column("body", LargeBinary),
+    _index_where_set("evidence_table_states_with_past_parents", "past_parents"),
 )
 
 states = Table(
-    "evidence_states",
+    "evidence_partition_states",
     metadata,
     *_key("asset", "partition"),
-    *_text("settled", "basis", "status", "decision", "run_id", "note"),
-    *_text("as_of", "run_finished_at", "built_at", "expires_at"),
-    *_text("waived_by", "waived_reason", "waived_until", "producers"),
-    *_text("mended_by", "bad_from", "bad_until"),
-    Index("evidence_states_by_past_failure", "bad_until"),
-    Index("evidence_states_by_status", "status", "asset"),
-    Index("evidence_states_by_expiry", "settled", "expires_at"),
+    *_text("state", "settled", "basis", "source", "waived_by", "notice", "recheck_at", "awaits_work_on"),
+    _index_where_set("evidence_partition_states_by_recheck", "recheck_at"),
+    _index_where_set("evidence_partition_states_awaiting_work", "awaits_work_on"),
 )
+
+# What consumers and publishers have been told, and have done.
 
 events = Table(
     "evidence_events",
     metadata,
     _serial(),
-    *_text("at", "type", "asset", "partition", "state", "basis", "run_id", "note"),
+    *_text("at", "type", "asset", "partition", "state", "basis", "run_id", "note", "notice", "codes"),
+    Column("withdrawal", Boolean),
     Index("evidence_events_by_asset", "asset", "partition"),
-)
-
-waivers = Table(
-    "evidence_waivers",
-    metadata,
-    _serial(),
-    *_text("asset", "partition", "run_id", "by", "reason", "at", "until"),
 )
 
 triggers = Table(
@@ -115,7 +135,9 @@ alerts = Table(
 )
 
 # For each target of `publish`: how far it has come in the events and in the alerts, the entries before
-# that which it is still owed, and the messages that it is never to be sent again.
+# that which are still pending, and the messages that it is never to be sent again.
 cursors = Table("evidence_cursors", metadata, *_key("target", "stream"), Column("position", Integer))
-owed = Table("evidence_owed", metadata, *_key("target", "stream"), Column("entry", Integer, primary_key=True))
+pending = Table(
+    "evidence_owed", metadata, *_key("target", "stream"), Column("entry", Integer, primary_key=True)
+)
 published = Table("evidence_published", metadata, *_key("target", "idempotency_key"))

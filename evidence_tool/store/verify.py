@@ -1,22 +1,27 @@
 """Whether the store and the ledger still hold what was written. docs/audit.md says what that proves."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.store import tables
-from evidence_tool.store.archive import CHAIN_START, link
-from evidence_tool.store.bundle import INDEX_FILE, file_name, sha256, unpack_index, unpack_record
+from evidence_tool.store import archive, facts, tables
+from evidence_tool.store.bundle import INDEX_FILE, sha256, unpack_index
+from evidence_tool.store.facts import CHAIN_START, FactRow
 from evidence_tool.store.folders import store_id
-from evidence_tool.store.ledger import fetch
+from evidence_tool.store.ledger import Db
+from evidence_tool.store.rows import fetch
+from evidence_tool.store.verify_caches import stale_caches
 from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.facts import RunRecorded
 
-_runs, _records, _states = tables.runs.c, tables.records.c, tables.states.c
+_FACTS_AT_ONCE = 5000
+
+_runs, _blocks = tables.runs.c, tables.record_blocks.c
 
 
 class Problem(Struct):
@@ -32,58 +37,129 @@ class Verification(Struct):
     records: int = 0
     runs_elsewhere: int = 0  # written by other hosts: only the ledger's copies were checked
     problems: list[Problem] = []
+    facts: int = 0
 
 
 def verify(workspace: Workspace, head: str | None = None) -> Verification:
-    """Check every digest and the chain. `head`, kept from an earlier call, must still be on the chain."""
+    """Check every digest, both chains and the caches. An earlier call's `head` must still be on a chain."""
     if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
         raise EvidenceError("--head takes the 64 hexadecimal digits that an earlier `verify` printed.")
-    store, ledger = workspace.store, workspace.ledger
     # Folders are listed first: a run that is written meanwhile is then not taken for an extra one.
-    present = _entries(store)
-    with ledger.read() as db:
-        runs = db.execute(
-            select(_runs.position, _runs.run_id, _runs.chain, _runs.store_id).order_by(_runs.position)
-        ).all()
-        result = Verification(runs=len(runs), problems=list(_unfounded(db)))
-    own_id, heads, stored_head = store_id(store), {CHAIN_START}, CHAIN_START
-    for number, run in enumerate(runs, 1):
-        workspace.progress(f"Verifying run {number:,} of {len(runs):,}")
-        with ledger.read() as db:  # one at a time, so that writers are not kept waiting
-            index_body = db.scalar(select(_runs.index_body).where(_runs.position == run.position)) or b""
-            rows = db.execute(select(tables.records).where(_records.run_id == run.run_id)).all()
-        if link(stored_head, run.run_id, index_body) != run.chain:
+    present, result = _entries(workspace.store), Verification(problems=[])
+    with workspace.ledger.read() as db:
+        run_links = _verify_runs(workspace, db, present, result)
+        found_head, recorded_runs = _verify_facts(workspace, db, head, result)
+        result.problems += _unmatched_runs(run_links, recorded_runs)
+        if not any(problem.where.startswith("fact ") for problem in result.problems):
+            workspace.progress("Working out the states from the facts")
+            result.problems += [Problem("state", *found) for found in stale_caches(db, workspace.clock.now())]
+    if head and not found_head and head not in (CHAIN_START, *run_links.values()):
+        result.problems.append(
+            Problem("head", head, "is not on the chain: what led up to it was removed or changed")
+        )
+    if not (result.runs or result.facts or result.problems):
+        raise EvidenceError(
+            f"The ledger {workspace.ledger.name} holds no runs to verify. Check --store and --ledger."
+        )
+    result.ok = not result.problems
+    return result
+
+
+def _verify_runs(workspace: Workspace, db: Db, present: set[str], result: Verification) -> dict[str, str]:
+    """Gives each run's link in the chain of runs, as worked out afresh."""
+    store, own_id = workspace.store, store_id(workspace.store)
+    runs = fetch(
+        db, select(_runs.position, _runs.run_id, _runs.chain, _runs.store_id).order_by(_runs.position)
+    )
+    links: dict[str, str] = {}
+    stored_link = link = CHAIN_START
+    for result.runs, run in enumerate(runs, 1):
+        workspace.progress(f"Verifying run {result.runs:,} of {len(runs):,}")
+        index_body = _inflated(db.scalar(select(_runs.index_body).where(_runs.position == run.position)))
+        if archive.link(stored_link, run.run_id, index_body) != run.chain:
             detail = "does not follow the run before it: a run was removed, reordered or edited"
             result.problems.append(Problem("chain", run.run_id, detail))
-        stored_head, result.head = run.chain, link(result.head, run.run_id, index_body)
-        heads.add(result.head)
+        stored_link, link = run.chain, archive.link(link, run.run_id, index_body)
+        links[run.run_id] = link
         index = unpack_index(index_body)
         digests = index.records if index else {}
         result.records += len(digests)
-        result.problems += _ledger_problems(run.run_id, digests, rows)
+        result.problems += _copy_problems(db, run.run_id, digests)
         if run.store_id in (None, own_id) or run.run_id in present:
             result.problems += _folder_problems(
                 store / run.run_id, digests | {INDEX_FILE: sha256(index_body)}
             )
         else:
             result.runs_elsewhere += 1
-    for name in sorted(present - {run.run_id for run in runs}):
+    for name in sorted(present - links.keys()):
         detail = "is not in the ledger. If a `generate` was killed, run it again"
         result.problems.append(Problem("extra", str(store / name), detail))
-    if head and head not in heads:
+    for (run_id,) in fetch(
+        db, select(_blocks.run_id).distinct().where(_blocks.run_id.not_in(select(_runs.run_id)))
+    ):
         result.problems.append(
-            Problem("head", head, "is not on the chain: runs up to it were removed or changed")
+            Problem("extra", f"the ledger's copy of {run_id}", "belongs to no run on the chain")
         )
-    if not runs and not result.problems:
-        raise EvidenceError(f"The ledger {ledger.name} holds no runs to verify. Check --store and --ledger.")
-    result.ok = not result.problems
-    return result
+    return links
+
+
+def _verify_facts(
+    workspace: Workspace, db: Db, head: str | None, result: Verification
+) -> tuple[bool, dict[str, str]]:
+    """Gives whether `head` is on the chain, and the link that each run had when it was recorded."""
+    position, stored_link, found_head, runs = 0, CHAIN_START, False, {}
+    while rows := facts.rows_after(db, position, _FACTS_AT_ONCE):
+        workspace.progress(f"Verifying fact {result.facts + 1:,}")
+        for row in rows:
+            said = (row.recorded_at, row.actor, row.packed or (row.body or "").encode())
+            follows = facts.link(stored_link, *said) == row.chain
+            result.head = (
+                row.chain if follows and stored_link == result.head else facts.link(result.head, *said)
+            )
+            if not follows:
+                kind = "edited" if row.position == position + 1 else "chain"
+                detail = "does not follow the fact before it: a fact was edited, removed or reordered"
+                result.problems.append(Problem(kind, _name(row), detail))
+            elif facts.index_of(fact := facts.decode(row.body, row.packed)) != (
+                row.type,
+                row.subject,
+                row.first_key,
+                row.last_key,
+                row.at,
+            ):
+                result.problems.append(Problem("edited", _name(row), "is filed under what it does not say"))
+            elif isinstance(fact, RunRecorded):
+                runs[fact.run_id] = fact.run_chain
+            position, stored_link, found_head = row.position, row.chain, found_head or result.head == head
+        result.facts += len(rows)
+    return found_head, runs
+
+
+def _unmatched_runs(links: dict[str, str], recorded: dict[str, str]) -> Iterator[Problem]:
+    """The first run on which the two chains disagree. All later ones then do."""
+    for run_id in {**recorded, **links}:
+        if links.get(run_id) != recorded.get(run_id):
+            yield Problem("chain", run_id, "is not the run that the facts say was recorded")
+            return
+
+
+def _name(row: FactRow) -> str:
+    return f"fact {row.position} ({row.type}, {(row.subject or '').strip()})"
+
+
+def _inflated(packed: bytes | None) -> bytes:
+    try:
+        return zlib.decompress(packed or b"")
+    except (zlib.error, TypeError):
+        return b""
 
 
 def _entries(store: Path) -> set[str]:
     found = store.iterdir() if store.is_dir() else ()
     return {
-        one.name for one in found if not one.name.startswith(".") and (one.is_dir() or one.suffix == ".json")
+        path.name
+        for path in found
+        if not path.name.startswith(".") and (path.is_dir() or path.suffix == ".json")
     }
 
 
@@ -97,46 +173,23 @@ def _compare(expected: dict[str, str], found: dict[str, str], prefix: str) -> It
             yield Problem("edited", prefix + name, "differs from its digest")
 
 
-def _ledger_problems(run_id: str, digests: dict[str, str], rows: Any) -> Iterator[Problem]:
-    found = {}
-    for row in rows:
-        name, digest = file_name(row.path), sha256(row.body)
-        if digest == digests.get(name):
-            record = unpack_record(row.body)
-            told = (record.asset_key, record.partition_key, record.status, record.downstream_decision)
-            digest = digest if told == (row.asset, row.partition, row.status, row.decision) else ""
-        found[name] = "" if name in found else digest
-    return _compare(digests, found, f"the ledger's copy of {run_id}/")
+def _copy_problems(db: Db, run_id: str, digests: dict[str, str]) -> Iterator[Problem]:
+    where, found = f"the ledger's copy of {run_id}/", {}
+    for (packed,) in fetch(db, select(_blocks.packed).where(_blocks.run_id == run_id)):
+        if (block := archive.unpack_block(packed)) is None:
+            return iter([Problem("edited", where, "cannot be read")])
+        for name, body in block.items():
+            found[name] = "" if name in found else sha256(body)
+    return _compare(digests, found, where)
 
 
 def _folder_problems(folder: Path, digests: dict[str, str]) -> Iterator[Problem]:
     if not folder.is_dir():
         return iter([Problem("missing", str(folder), "is in the ledger, and is gone")])
     try:
-        found = {one.name: sha256(one.read_bytes()) if one.is_file() else "" for one in folder.iterdir()}
+        found = {path.name: sha256(path.read_bytes()) if path.is_file() else "" for path in folder.iterdir()}
     except OSError as error:
         raise EvidenceError(
             f"{error.filename} cannot be read: {error.strerror}. Check its permissions."
         ) from error
     return _compare(digests, found, f"{folder}/")
-
-
-def _unfounded(db: Connection) -> Iterator[Problem]:
-    """Records with no run, and states that say more than their record."""
-    for (run_id,) in fetch(
-        db, select(_records.run_id).distinct().where(_records.run_id.not_in(select(_runs.run_id)))
-    ):
-        yield Problem("extra", f"the ledger's copy of {run_id}", "belongs to no run on the chain")
-    same = (
-        (_states.asset == _records.asset)
-        & (_states.partition == _records.partition)
-        & (_states.run_id == _records.run_id)
-    )
-    differs = (
-        _records.status.is_distinct_from(_states.status)
-        | _records.decision.is_distinct_from(_states.decision)
-        | (_states.settled.in_(("READY", "CONSUMED")) & _records.status.in_(("failed", "skipped")))
-    )
-    query = select(_states.asset, _states.partition).outerjoin(tables.records, same)
-    for asset, partition in fetch(db, query.where(_states.basis == "evidence", differs)):
-        yield Problem("state", f"{asset} at {partition}", "has a state that no stored record supports")

@@ -1,5 +1,6 @@
 """What every command works in: a dbt project, its settings, a store and a ledger."""
 
+import getpass
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -7,18 +8,29 @@ from pathlib import Path
 
 from evidence_tool.artifacts.project import find_project_dir
 from evidence_tool.common.partitions import UNPARTITIONED
+from evidence_tool.common.text import printable
 from evidence_tool.common.times import Clock, stamp
 from evidence_tool.config.load import find_config, load_config
 from evidence_tool.config.settings import Config
 from evidence_tool.store.ledger import Ledger
 
 DEFAULT_STORE = "reports/run_evidence"
+_ACTOR_VARIABLES = (
+    "EVIDENCE_ACTOR",
+    "GITHUB_TRIGGERING_ACTOR",
+    "GITHUB_ACTOR",
+    "GITLAB_USER_LOGIN",
+    "BUILDKITE_BUILD_CREATOR",
+    "CIRCLE_USERNAME",
+    "BUILD_REQUESTEDFOR",
+    "BUILD_USER_ID",
+)
 
 
 class Workspace:
     """Each argument defaults as the command-line option of the same name does.
 
-    `progress` is told, in a few words, what long work is doing.
+    `progress` is told, in a few words, what long work is doing. `actor` is who new facts are from.
     """
 
     def __init__(
@@ -30,6 +42,7 @@ class Workspace:
         config: Path | str | None = None,
         clock: Clock | None = None,
         progress: Callable[[str], None] | None = None,
+        actor: str | None = None,
     ) -> None:
         self.project_dir = find_project_dir(project_dir)
         self.store = Path(store or os.environ.get("EVIDENCE_STORE") or self.project_dir / DEFAULT_STORE)
@@ -38,6 +51,16 @@ class Workspace:
         self.clock = clock or Clock()
         self.progress = progress or (lambda _: None)
         self.config_path = config or os.environ.get("EVIDENCE_CONFIG") or None
+        self._actor = (actor or "").strip()
+
+    @cached_property
+    def actor(self) -> str:
+        """The one given, else $EVIDENCE_ACTOR, else the CI's user, else the system's."""
+        named = (os.environ.get(name, "").strip() for name in _ACTOR_VARIABLES)
+        try:
+            return printable(self._actor or next(filter(None, named), None) or getpass.getuser())
+        except (KeyError, OSError):  # as in a container whose user has no name
+            return f"uid {os.getuid()}"
 
     @cached_property
     def config(self) -> Config:

@@ -1,153 +1,179 @@
-"""The build and the check results of a run that count for an asset at a partition."""
+"""Which build and which check results speak for a partition as it is now."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from evidence_tool.artifacts.model import UNIT, Asset, CheckSpec
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.verdict.observed import Observed, Sighting
-from evidence_tool.verdict.readings import CheckRun, not_run
-from evidence_tool.verdict.record import Build, Check, Record
+from evidence_tool.artifacts.model import FRESHNESS, UNIT
+from evidence_tool.common import partitions
+from evidence_tool.verdict.check_faults import failing_statuses
+from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.facts import DAWN, Work
+from evidence_tool.verdict.keys import WHOLE
+from evidence_tool.verdict.partition import PartitionFacts, Result
+from evidence_tool.verdict.record import Check
+from evidence_tool.verdict.table import CheckTrack, TableState
+
+
+class Question(Struct, gc=False):
+    """One partition of one asset, with what is known of it."""
+
+    definition: Definition
+    table: TableState
+    key: str
+    own: PartitionFacts
+    changed_by_parents: datetime = DAWN  # for a view: when a parent last changed this very partition
+    # A quiet question overlooks what later runs did to the whole table. States and events come from it,
+    # so that a nightly rebuild is one event and not one for each day of history.
+    quiet: bool = False
 
 
 class Evidence(Struct, gc=False):
-    asset: Asset
-    key: str
-    started: datetime
-    finished: datetime
-    invocation_id: str
-    build: Build | None
-    checks: list[Check]
-    written_at: datetime | None = None  # when this run last wrote the table
-    failed_before: datetime | None = None  # since when it had been bad, if that write ended a failure
-    earlier: Record | None = None  # the stored record that adds to it
+    work: Work  # the newest that bears on the partition
+    attempt: Work | None  # the work whose build stands
+    changed_at: datetime  # when this partition itself last changed
+    rebuilt_at: datetime  # when every partition last did
+    superseded: bool = False  # a run for other partitions has replaced the table since its own build
+    results: dict[str, Result] = {}  # for each declared check; `skipped` where no result counts
+
+    def counts(self, result: Result) -> bool:
+        """Whether the result is of this version. A partition's own checks outlast a whole rebuild."""
+        check, attempt = result.check, self.attempt
+        moment = check.finished_at
+        if moment is None:
+            return False
+        same_run = attempt is not None and result.run_id == attempt.run_id
+        if check.kind == UNIT and same_run:
+            return True
+        if moment < self.changed_at or (moment < self.rebuilt_at and check.scope != "partition"):
+            return False
+        # After a build that did not succeed, an older pass says nothing.
+        return same_run or not (attempt and _is_unsuccessful(attempt) and moment < attempt.built_at)
 
 
-def standing_build(builds: Sequence[Build]) -> Build | None:
-    """The last of them. Only writing the table ends an error, and a reused table keeps its doubts."""
-    standing = None
-    for build in builds:
-        if standing and build.outcome == "reused" and standing.outcome != "error":
-            build.caveats = tuple(sorted({*build.caveats, *standing.caveats}))
-        if standing is None or standing.outcome != "error" or build.wrote or build.outcome == "error":
-            standing = build
-    return standing
+def evidence_for(question: Question) -> Evidence | None:
+    """None where no run has anything to say of the partition."""
+    definition, table, own = question.definition, question.table, question.own
+    version = table.version if _version_reaches(question) else None
+    is_label = question.key != WHOLE and not definition.divided
+    work, attempt, declared = own.work, own.attempt, own.results
+    if work is None and (question.quiet or not is_label):
+        return None
+    horizon = work.at if work and question.quiet else table.newest
+    superseded = version is not None and version.built_at > (attempt.built_at if attempt else own.loaded_at)
+    changed_at = max(own.loaded_at, question.changed_by_parents)
+    if definition.changes != "view":
+        changed_at = max(changed_at, own.built_at)
+    if question.key == WHOLE and table.changed_at <= horizon:
+        changed_at = table.changed_at
+    if version and superseded:
+        if version.built_at <= horizon:
+            attempt = version
+        elif not (attempt and attempt.wrote):
+            changed_at = max(changed_at, attempt.built_at if attempt else DAWN)
+            attempt = _as_success(version)
+    if is_label and not question.quiet and version and attempt and attempt.built_at == version.built_at:
+        # The table has one version, and the newest results of any run are about it.
+        newest = table.whole
+        declared = newest.results
+        work = version if newest.attempt and _is_unsuccessful(newest.attempt) else newest.work
+    if work is None:
+        return None
+    if (
+        attempt
+        and attempt.relation != work.relation
+        and attempt.at < work.at
+        and _are_other_tables(attempt, work)
+    ):
+        attempt = None
+    rebuilt_at = table.rebuilt_at if table.rebuilt_at <= horizon else DAWN
+    evidence = Evidence(work, attempt, changed_at, rebuilt_at, superseded, {})
+    failing = failing_statuses(definition)
+    for check_id, result in declared.items():
+        best = _best_result(evidence, own, check_id, result, table.tracks.get(check_id), failing)
+        if best or result.check.kind != UNIT:
+            evidence.results[check_id] = best or _uncounted(result)
+    return evidence
 
 
-def gather(
-    seen: Observed, keys: list[str], caveats: tuple[str, ...], working_on: Callable[[str], list[str]]
-) -> list[Evidence]:
-    """This run's evidence for each key that it worked on. `working_on` gives a key's invocations."""
-    builds_by_batch: dict[str, list[Sighting]] = {}
-    for sighting in seen.builds:
-        for key in sighting.result.batches or ():
-            builds_by_batch.setdefault(key, []).append(sighting)
-    builds_by_id = {one.invocation.id: one for one in seen.builds}
-    checks = [
-        _CheckRuns(seen.asset, spec, sightings)
-        for spec, sightings in seen.checks
-        if sightings or spec.kind != UNIT
-    ]
-    found = []
-    for key in keys:
-        ids = working_on(key)
-        builds = [builds_by_id[one] for one in ids if one in builds_by_id]
-        if key != UNPARTITIONED and builds_by_batch:
-            builds = [one for one in builds if not one.result.batches] + builds_by_batch.get(key, [])
-        builds.sort(key=lambda one: one.result.finished)
-        runs = [check.of(ids) for check in checks]
-        own: list[Sighting | CheckRun] = [*builds, *(run for each in runs for run in each)]
-        if not own and seen.asset.batch_grain:  # a batch is judged even if the tests were of another key
-            own = [*seen.builds, *(run for check in checks for run in check.runs.values())]
-        if own:
-            found.append(evidence := _built(seen.asset, key, builds, own, caveats))
-            written = next((one for one in builds if one.result.finished == evidence.written_at), None)
-            for check, each in zip(checks, runs, strict=True):
-                evidence.checks.append(
-                    _newest(check.spec, check.with_latest(each), written, evidence, caveats)
-                )
-    return found
+def _version_reaches(question: Question) -> bool:
+    """A build of the whole table answers for keys up to the last that it was built for, and no later one."""
+    table, own = question.table, question.own
+    if table.version is None or question.key == WHOLE or own.built_at > DAWN:
+        return True
+    period, latest = partitions.period_of(question.key), partitions.period_of(table.latest_key or "")
+    if period and latest and period.end <= latest.end:
+        return True
+    return any(result.check.scope == "partition" and result.check.ran for result in own.results.values())
 
 
-class _CheckRuns:
-    """One check's results, by invocation."""
+def _best_result(
+    evidence: Evidence,
+    own: PartitionFacts,
+    check_id: str,
+    result: Result,
+    track: CheckTrack | None,
+    failing: tuple[str, ...],
+) -> Result | None:
+    """The result that counts, of those that did not fail. Which failures stand is for the faults to say."""
+    check = result.check
 
-    __slots__ = ("_latest", "runs", "spec")
+    def counts(candidate: Result | None) -> bool:
+        # A result from before the partition's first run cannot have seen its rows.
+        if candidate is None or not evidence.counts(candidate):
+            return False
+        is_own = own.work is None or own.results.get(check_id) == candidate
+        return is_own or (candidate.check.finished_at or DAWN) >= own.first_worked
 
-    def __init__(self, asset: Asset, spec: CheckSpec, sightings: list[Sighting]) -> None:
-        self.spec = spec
-        self.runs = {one.invocation.id: CheckRun(asset, spec, *one) for one in sightings}
-        self._latest = None
-        for run in self.runs.values():
-            if run.result.outcome != "skipped":
-                self._latest = run
+    if check.status in failing:
+        found = None
+    elif check.finished_at is None and check.kind == FRESHNESS:
+        return None
+    else:
+        found = result if counts(result) else None
+    newest = (track.warned or track.passed) if track else None
+    if (
+        track is None
+        or newest is None
+        or newest.check is check
+        or (found and (check.scope == "partition" or check.kind == FRESHNESS))
+    ):
+        return found
+    if track.warned and track.warning_is_located:
+        # The warning is charged to what changed since the pass, and this partition has not.
+        if found and check.status == "passed":
+            return found
+        newest = track.passed if counts(track.passed) else newest
+    if not counts(newest):
+        return found
+    assert newest
+    if found is None:
+        return newest
+    is_newer = (newest.check.finished_at or DAWN) > (check.finished_at or DAWN)
+    says_more = (newest.check.status, newest.check.caveats) != (check.status, check.caveats)
+    return newest if is_newer and says_more else found
 
-    def of(self, invocation_ids: list[str]) -> list[CheckRun]:
-        return [self.runs[one] for one in invocation_ids if one in self.runs]
 
-    def with_latest(self, runs: list[CheckRun]) -> list[CheckRun]:
-        """Oldest first. The very latest is among them, since a whole-table result is about every key."""
-        if self._latest and self._latest not in runs:
-            runs = [*runs, self._latest]
-        return sorted(runs, key=lambda run: run.result.finished) if len(runs) > 1 else runs
-
-
-def _built(
-    asset: Asset,
-    key: str,
-    sightings: list[Sighting],
-    own: Sequence[Sighting | CheckRun],
-    caveats: tuple[str, ...],
-) -> Evidence:
-    builds = [_build(sighting, key, caveats) for sighting in sightings]
-    written_at = next((build.finished_at for build in reversed(builds) if build.wrote), None)
-    errors = (build.finished_at for build in builds if build.outcome == "error")
-    return Evidence(
-        asset=asset,
-        key=key,
-        started=min([one.result.started for one in own]),
-        finished=max([one.result.finished for one in own]),
-        invocation_id=(sightings or own)[-1].invocation.id,
-        build=standing_build(builds),
-        checks=[],
-        written_at=written_at,
-        failed_before=next((moment for moment in errors if written_at and moment < written_at), None),
+def _uncounted(result: Result) -> Result:
+    check = result.check
+    if check.finished_at is None:
+        return result
+    return Result(
+        Check(check.name, "skipped", check.kind, check.dbt_id, "before_build", check.severity), result.run_id
     )
 
 
-def _build(sighting: Sighting, key: str, caveats: tuple[str, ...]) -> Build:
-    invocation, result = sighting
-    outcome = result.outcome
-    if result.batches and key in result.batches:
-        outcome = "success" if result.batches[key] else "error"
-    return Build(outcome, result.finished, invocation.id, caveats=caveats)
+def _is_unsuccessful(attempt: Work) -> bool:
+    return attempt.build is not None and not attempt.build.wrote and attempt.build.outcome != "reused"
 
 
-def _newest(
-    spec: CheckSpec,
-    runs: list[CheckRun],
-    written: Sighting | None,
-    evidence: Evidence,
-    caveats: tuple[str, ...],
-) -> Check:
-    newest = None
-    for run in runs:
-        check = run.about(evidence.key)
-        if check.finished_at and written and not _follows(run, check, written):
-            if check.status == "failed":
-                evidence.failed_before = evidence.started
-            check = not_run(spec, "before_build")
-        if check.finished_at:
-            check.caveats = caveats
-        if check.finished_at or newest is None or not newest.finished_at:
-            newest = check
-    return newest or not_run(spec, "not_run")
+def _are_other_tables(work: Work, other: Work) -> bool:
+    return bool(work.relation and other.relation and work.relation.casefold() != other.relation.casefold())
 
 
-def _follows(run: CheckRun, check: Check, written: Sighting) -> bool:
-    """A check counts only if it finished after the build. Unit tests go first, and no fault is dropped."""
-    if run.invocation is written.invocation and (run.spec.kind == UNIT or check.status != "passed"):
-        return True
-    return run.result.finished >= written.result.finished
+def _as_success(version: Work) -> Work:
+    assert version.build
+    return replace(
+        version, findings=(), relation=None, build=replace(version.build, outcome="success", caveats=())
+    )

@@ -1,124 +1,117 @@
-"""The rules that turn evidence into reason codes, and reason codes into a decision."""
+"""The rules that turn a partition's evidence into reason codes. A new code is one rule here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from evidence_tool.artifacts.model import FIVE_CHECKS, UNIT, Outcome, Run
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.verdict.evidence import Evidence
-from evidence_tool.verdict.observed import Sighting
-from evidence_tool.verdict.policy import Terms
-from evidence_tool.verdict.reasons import EFFECTS, REASONS
-from evidence_tool.verdict.record import Check, Decision, Effect, Status
+from msgspec import Struct
 
-_BUILD_FINDINGS: dict[Outcome, str] = {
-    "error": "build_failed",
-    "skipped": "build_skipped",
-    "unfinished": "run_incomplete",
-    "unknown": "unknown_status",
-    "reused": "build_reused",
-    "warn": "build_warned",
-}
-_VERDICTS: dict[Effect, tuple[Status, Decision]] = {
-    "fail": ("failed", "block"),
-    "block": ("skipped", "block"),
-    "note": ("warning", "continue_with_note"),
-    "none": ("passed", "release"),
-}
+from evidence_tool.artifacts.model import FIVE_CHECKS, UNIT
+from evidence_tool.verdict.evidence import Evidence, Question
+from evidence_tool.verdict.keys import WHOLE
+from evidence_tool.verdict.policy import AssetPolicy
+from evidence_tool.verdict.reasons import BUILD_FINDINGS, REASONS
+from evidence_tool.verdict.record import Check
 
 
-def run_caveats(run: Run) -> tuple[str, ...]:
-    """Doubts about the run itself. They stay on each result that a later record carries over."""
-    doubts = {
-        "artifacts_mismatch": any(one.mismatched for one in run.invocations),
-        "empty_or_sampled_run": any(one.empty_or_sampled for one in run.invocations),
-        "run_flags_unknown": any(one.empty_or_sampled is None for one in run.invocations),
-        "run_incomplete": any(one.incomplete for one in run.invocations),
-    }
-    return tuple(code for code, found in doubts.items() if found)
+class Case(Struct, gc=False):
+    """What the rules look at."""
+
+    question: Question
+    evidence: Evidence
+    counted: list[Check]  # the checks that ran on this version, with whichever result
+    expected: list[Check]  # every declared check of the data
+    ran: list[Check]  # those of `expected` that are counted
 
 
-def ownerless_findings(run: Run, by_node: dict[str, list[Sighting]]) -> set[str]:
-    """Failures that belong to no asset, and so are noted on all."""
-    found = set()
-    for node, sightings in by_node.items():
-        outcomes = [result.outcome for _, result in sightings if result.outcome != "skipped"]
-        if outcomes and outcomes[-1] in ("fail", "error", "unknown"):
-            spec = run.project.checks.get(node)
-            if node.startswith("operation."):
-                found.add("hook_failed")
-            elif node.startswith(("test.", "unit_test.")) and not (spec and spec.owners):
-                found.add("unowned_check_failed")
-    return found
+def run_was_in_doubt(case: Case) -> Iterator[str]:
+    evidence = case.evidence
+    yield from evidence.work.findings
+    if evidence.attempt and evidence.attempt.build:
+        yield from evidence.attempt.build.caveats
+        if evidence.attempt.at > evidence.work.at:
+            yield from evidence.attempt.findings
+    for check in case.counted:
+        yield from check.caveats
 
 
-def own_findings(evidence: Evidence) -> set[str]:
-    return {*_of_build(evidence), *_of_results(evidence.checks), *_of_coverage(evidence)}
-
-
-def _of_build(evidence: Evidence) -> Iterator[str]:
-    build = evidence.build
-    if not evidence.asset.in_manifest:
-        yield "artifacts_mismatch"
-    if build:
-        yield from build.caveats
-        if build.outcome in _BUILD_FINDINGS:
-            yield _BUILD_FINDINGS[build.outcome]
-    elif evidence.asset.has_build:
+def build_did_not_succeed(case: Case) -> Iterator[str]:
+    attempt = case.evidence.attempt
+    if attempt and attempt.build:
+        if attempt.build.outcome in BUILD_FINDINGS:
+            yield BUILD_FINDINGS[attempt.build.outcome]
+    elif case.question.definition.dataset.has_build:
         yield "build_not_observed"
 
 
-def _of_results(checks: list[Check]) -> Iterator[str]:
-    for check in checks:
-        yield from check.caveats
-        if check.reason in REASONS:
+def check_had_a_finding(case: Case) -> Iterator[str]:
+    for check in case.counted:
+        if check.reason in REASONS and check.status != "failed":
             yield check.reason
 
 
-def _of_coverage(evidence: Evidence) -> Iterator[str]:
-    expected = [check for check in evidence.checks if check.kind != UNIT]
-    ran = [check for check in expected if check.ran]
-    if not expected:
+def checks_did_not_run(case: Case) -> Iterator[str]:
+    if not case.expected:
         yield "no_checks_defined"
-    elif not ran:
+    elif not case.ran or case.question.table.checked_at < case.evidence.rebuilt_at:
         yield "checks_not_run"
-    else:
-        in_part = evidence.key == UNPARTITIONED and any(check.scope == "partition" for check in ran)
-        if len(ran) < len(expected) or in_part:
-            yield "checks_incomplete"
-        partitioned = evidence.key != UNPARTITIONED and evidence.asset.partition_column
-        if partitioned and not any(check.scope == "partition" for check in ran):
-            yield "partition_not_measured"
+    elif len(case.ran) < len(case.expected) or (
+        case.question.key == WHOLE and any(check.scope == "partition" for check in case.ran)
+    ):
+        yield "checks_incomplete"
 
 
-def missing_checks(checks: list[Check], terms: Terms) -> list[str]:
+def partition_was_not_measured(case: Case) -> Iterator[str]:
+    question = case.question
+    has_partitions = question.key != WHOLE and question.definition.partition_column
+    if has_partitions and case.ran and not any(check.scope == "partition" for check in case.ran):
+        yield "partition_not_measured"
+
+
+def rebuilt_since_checked(case: Case) -> Iterator[str]:
+    rebuilt_at = case.evidence.rebuilt_at
+    for check in case.ran:
+        if check.finished_at and check.finished_at < rebuilt_at and check.status != "failed":
+            yield "rebuilt_since_checked"
+
+
+def first_format_said_so(case: Case) -> Iterator[str]:
+    if (work := case.question.own.work) and not case.evidence.superseded:
+        yield from work.migrated_codes
+
+
+RULES: list[Callable[[Case], Iterator[str]]] = [
+    run_was_in_doubt,
+    build_did_not_succeed,
+    check_had_a_finding,
+    checks_did_not_run,
+    partition_was_not_measured,
+    rebuilt_since_checked,
+    first_format_said_so,
+]
+
+
+def case_of(question: Question, evidence: Evidence) -> Case:
+    counted, expected, ran = [], [], []
+    for result in evidence.results.values():
+        check = result.check
+        is_counted = check.finished_at is not None and (check.status != "failed" or evidence.counts(result))
+        if is_counted:
+            counted.append(check)
+        if check.kind != UNIT:
+            expected.append(check)
+            if is_counted and check.status != "skipped":
+                ran.append(check)
+    return Case(question, evidence, counted, expected, ran)
+
+
+def missing_checks(case: Case, policy: AssetPolicy) -> list[str]:
     """The required kinds that did not run. A kind may be written with or without its package.
 
     The name of one of the five checks always means ours, never another package's test of that name.
     """
-    if not terms.required_checks:
+    if not policy.required_checks:
         return []
-    kinds = {(check.kind or "").lower() for check in checks if check.ran}
+    kinds = {(check.kind or "").lower() for check in case.counted if check.ran}
     ran = kinds | {kind.rpartition(".")[2] for kind in kinds}.difference(FIVE_CHECKS)
     return sorted(
-        {kind for kind in terms.required_checks if kind.lower().removeprefix("run_evidence.") not in ran}
-    )
-
-
-def worst_effect(codes: set[str], terms: Terms) -> Effect:
-    return max([terms.effect(code) for code in codes], key=EFFECTS.index) if codes else "none"
-
-
-def decide(codes: set[str], terms: Terms, dry_run: bool) -> tuple[Status, Decision]:
-    status, decision = _VERDICTS[worst_effect(codes, terms)]
-    if (status == "skipped" and "empty_or_sampled_run" in codes) or (dry_run and decision != "block"):
-        return status, "dry_run_only"
-    return status, decision
-
-
-def in_order(codes: set[str], terms: Terms) -> list[str]:
-    """The codes, worst first."""
-    if not codes:
-        return []
-    return sorted(
-        (code for code in REASONS if code in codes), key=lambda code: -EFFECTS.index(terms.effect(code))
+        {kind for kind in policy.required_checks if kind.lower().removeprefix("run_evidence.") not in ran}
     )

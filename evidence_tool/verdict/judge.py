@@ -1,32 +1,28 @@
-"""The verdict: one record for each asset and partition that a run holds a result for."""
+"""Records: what the evaluator says, as a run is recorded, of each asset and partition that it worked on."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from evidence_tool.artifacts.model import UNIT, Run
-from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.verdict import findings
-from evidence_tool.verdict.carrying import carry_over
-from evidence_tool.verdict.evidence import Evidence, gather
-from evidence_tool.verdict.history import History
-from evidence_tool.verdict.observed import observe, record_keys, sightings_by_node
-from evidence_tool.verdict.policy import Rule, Terms, terms_for
+from evidence_tool.artifacts.model import FRESHNESS, Run
+from evidence_tool.verdict.evaluation import Evaluation
+from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.reasons import REASONS, STALE_REMEDY
-from evidence_tool.verdict.record import ANALYTICS, LAKEHOUSE, Record, report_path
+from evidence_tool.verdict.record import ANALYTICS, LAKEHOUSE, Check, Record, report_path
 from evidence_tool.verdict.snapshots import SnapshotLogs, Snapshots
-from evidence_tool.verdict.upstream import Upstream, upstream_of
+
+Slot = tuple[str, str]  # an asset, and one of its partitions
 
 _ROW_COUNTS = ("output_rows", "actual_rows", "rows")
 
 
 class Context(Struct, frozen=True):
-    """What the verdict is told beside the run."""
+    """What a record says beside the evaluation."""
 
     run_id: str
     keys: list[str] = []
-    policy: Sequence[Rule] = ()
     dry_run: bool = False
     snapshot_logs: SnapshotLogs = {}
     git_sha: str | None = None
@@ -34,42 +30,24 @@ class Context(Struct, frozen=True):
     data_release_id: str | None = None
 
 
-def judge(run: Run, context: Context, history: History | None = None) -> list[Record]:
-    """The run's records: assets by id and partition, then the optional dependencies."""
-    history = history or History()
-    by_node = sightings_by_node(run)
-    caveats = findings.run_caveats(run)
-    everywhere = findings.ownerless_findings(run, by_node).union(caveats)
-    working_on = cache(lambda key: [one.id for one in run.invocations if one.worked_on(key)])
-    terms: dict[str, Terms] = {}
-    gathered: list[Evidence] = []
-    for seen in observe(run, by_node):
-        own = terms[seen.asset.id] = terms_for(seen.asset, context.policy)
-        keys = record_keys(seen, context.keys, history) if own.partitioned else [UNPARTITIONED]
-        gathered += gather(seen, keys, caveats, working_on)
-
-    by_slot = {(one.asset.id, one.key): one for one in gathered}
-    for slot, stored in history.records({slot: one.written_at for slot, one in by_slot.items()}).items():
-        carry_over(by_slot[slot], stored)
-
-    codes = [findings.own_findings(evidence) | everywhere for evidence in gathered]
-    judged = [
-        (one, findings.worst_effect(found, terms[one.asset.id]))
-        for one, found in zip(gathered, codes, strict=True)
-    ]
-    ancestors = upstream_of(run.project, judged, terms, history)
-
-    writer = _Writer(run, context)
-    records = [
-        writer.asset(evidence, found, upstream, terms[evidence.asset.id])
-        for evidence, found, upstream in zip(gathered, codes, ancestors, strict=True)
-    ]
-    return [*records, *writer.dependencies.values()]
+def works_by_slot(works: Iterable[Work]) -> dict[Slot, list[Work]]:
+    """A run's works, for each asset and partition that gets a record, in the records' order."""
+    found: dict[Slot, list[Work]] = {}
+    for work in works:
+        for key in work.keys:
+            found.setdefault((work.asset, key), []).append(work)
+    return dict(sorted(found.items()))
 
 
-class _Writer:
-    def __init__(self, run: Run, context: Context) -> None:
-        self._run, self._context = run, context
+def next_action(reason_codes: Sequence[str], checks: Iterable[Check]) -> str:
+    is_stale = any(check.kind == FRESHNESS and check.status == "failed" for check in checks)
+    return STALE_REMEDY if is_stale else REASONS[reason_codes[0]].remedy
+
+
+class RecordWriter:
+    def __init__(self, run: Run, context: Context, stored: Callable[[Work, str], Record | None]) -> None:
+        """`stored` gives the record that an earlier work has for a key."""
+        self._run, self._context, self._stored = run, context, stored
         self._snapshots = Snapshots(run.project, context.snapshot_logs)
         snapshot = self._snapshots.newest(run.finished)
         lakehouse = self._dependency(LAKEHOUSE, available=snapshot is not None)
@@ -79,6 +57,44 @@ class _Writer:
             analytics.semantic_metric_count = run.project.metric_count
             analytics.dbt_invocation_id = run.invocations[-1].id
         self.dependencies = {"analytics": analytics, "lakehouse": lakehouse}
+
+    @property
+    def missing_dependencies(self) -> tuple[str, ...]:
+        return tuple(name for name, record in self.dependencies.items() if record.status != "passed")
+
+    def record(self, evaluation: Evaluation, works: list[Work]) -> Record:
+        """`works` are this run's, for the evaluation's asset and partition."""
+        asset, evidence = self._run.project.assets[works[0].asset], evaluation.evidence
+        assert evidence
+        record, attempt = self._blank(asset.id, evaluation.partition_key), evidence.attempt
+        record.status, record.downstream_decision = evaluation.status, evaluation.decision
+        if self._context.dry_run and evaluation.decision != "block":
+            record.downstream_decision = "dry_run_only"
+        record.reason_codes, record.changed_effects = evaluation.reason_codes, evaluation.changed_effects
+        record.checks, record.missing_checks = evaluation.checks, evaluation.missing_checks
+        if record.status != "passed":
+            record.next_action = next_action(record.reason_codes, record.checks)
+            record.failed_ancestors = evaluation.failed_ancestors
+        if evaluation.waived_upstream:
+            record.waived_ancestors = evaluation.waived_ancestors
+        record.started_at = min([work.started for work in works])
+        record.finished_at = max([work.at for work in works])
+        record.relation, record.sample_path = asset.relation, asset.sample_path
+        record.model_checksum = attempt.checksum if attempt else asset.checksum  # the code that built it
+        record.dbt_invocation_id = evidence.work.invocation
+        record.semantic_metric_count = self._run.project.metric_count or None
+        earlier = None
+        if attempt and attempt.build and attempt.run_id == record.run_id:
+            record.build, record.dbt_invocation_id = attempt.build, attempt.invocation
+        elif attempt and attempt.build:
+            record.build = replace(attempt.build, from_run=attempt.run_id)
+            earlier = self._stored(attempt, record.partition_key) if self._context.snapshot_logs else None
+        record.input_row_count = row_count(
+            record.checks, record.partition_key, asset.partition_column, ("input_rows",)
+        )
+        record.output_row_count = row_count(record.checks, record.partition_key, asset.partition_column)
+        self._snapshots.fill(record, earlier)
+        return record
 
     def _blank(self, asset_key: str, key: str) -> Record:
         context = self._context
@@ -98,58 +114,23 @@ class _Writer:
 
     def _dependency(self, asset_key: str, available: bool) -> Record:
         keys, name = self._context.keys, asset_key.partition(".")[2]
-        record = self._blank(asset_key, keys[0] if len(keys) == 1 else UNPARTITIONED)
+        record = self._blank(asset_key, keys[0] if len(keys) == 1 else WHOLE)
         record.status = "passed" if available else "skipped"
         record.reason_codes = [f"{name}_available" if available else f"{name}_not_available"]
         return record
 
-    def asset(self, evidence: Evidence, codes: set[str], upstream: Upstream, terms: Terms) -> Record:
-        asset = evidence.asset
-        record = self._blank(asset.id, evidence.key)
-        record.failed_ancestors, record.waived_ancestors = upstream
-        record.missing_checks = findings.missing_checks(evidence.checks, terms)
-        if upstream.failed:
-            codes.add("upstream_failed")
-        if upstream.waived:
-            codes.add("upstream_waived")
-        if record.missing_checks:
-            codes.add("required_check_missing")
-        for name in terms.required_dependencies:
-            if self.dependencies[name].status != "passed":
-                codes.update(self.dependencies[name].reason_codes)
 
-        record.status, record.downstream_decision = findings.decide(codes, terms, self._context.dry_run)
-        record.reason_codes = findings.in_order(codes, terms)
-        record.changed_effects = {
-            code: terms.effect(code)
-            for code in record.reason_codes
-            if terms.effect(code) != REASONS[code].effect
-        }
-        if record.status != "passed":
-            record.next_action = STALE_REMEDY if record.is_stale else REASONS[record.reason_codes[0]].remedy
-        elif "check_warned" not in codes and any(one.ran and one.kind != UNIT for one in evidence.checks):
-            record.reason_codes.insert(0, "checks_passed")
-
-        record.started_at, record.finished_at = evidence.started, evidence.finished
-        record.relation, record.sample_path = asset.relation, asset.sample_path
-        # The code that counts is the code that built the table.
-        carried = evidence.earlier if evidence.build and evidence.build.from_run else None
-        record.model_checksum = carried.model_checksum if carried else asset.checksum
-        record.dbt_invocation_id = evidence.invocation_id
-        record.semantic_metric_count = self._run.project.metric_count or None
-        record.build, record.checks = evidence.build, evidence.checks
-        record.input_row_count = _row_count(evidence, ("input_rows",))
-        record.output_row_count = _row_count(evidence, _ROW_COUNTS)
-        self._snapshots.fill(record, evidence)
-        return record
-
-
-def _row_count(evidence: Evidence, names: tuple[str, ...]) -> int | None:
-    """A count that a check took of just the rows that the record is about."""
-    whole = evidence.key == UNPARTITIONED or not evidence.asset.partition_column
-    for check in evidence.checks:
-        fits = (check.scope == "partition" or whole) and not check.filtered and not check.measured_partition
-        if check.measurements and fits:
+def row_count(
+    checks: Iterable[Check], key: str, partition_column: str | None, names: tuple[str, ...] = _ROW_COUNTS
+) -> int | None:
+    """A count that a check took of just the partition's rows."""
+    whole = key == WHOLE or not partition_column
+    for check in checks:
+        if (
+            check.measurements
+            and (check.scope == "partition" or whole)
+            and not (check.filtered or check.measured_partition)
+        ):
             for name in names:
                 if type(rows := check.measurements.get(name)) is int and rows >= 0:
                     return rows

@@ -1,6 +1,7 @@
 """What a run shows of each asset: its results, and the partitions that they are about."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,11 +10,10 @@ from evidence_tool.artifacts.model import Asset, CheckSpec, Invocation, Result, 
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.common.text import some
-from evidence_tool.verdict.history import History
+from evidence_tool.common.text import join_truncated
 
 
-class Sighting(NamedTuple):
+class NodeResult(NamedTuple):
     invocation: Invocation
     result: Result
 
@@ -22,31 +22,31 @@ class Observed(Struct, gc=False):
     """An asset's builds, and each of its checks with its results. All are oldest first."""
 
     asset: Asset
-    builds: list[Sighting]
-    checks: list[tuple[CheckSpec, list[Sighting]]]
+    builds: list[NodeResult]
+    checks: list[tuple[CheckSpec, list[NodeResult]]]
 
 
-def sightings_by_node(run: Run) -> dict[str, list[Sighting]]:
-    found: dict[str, list[Sighting]] = defaultdict(list)
+def results_by_node(run: Run) -> dict[str, list[NodeResult]]:
+    found: dict[str, list[NodeResult]] = defaultdict(list)
     for invocation in run.invocations:
         for node, result in invocation.results.items():
-            found[node].append(Sighting(invocation, result))
+            found[node].append(NodeResult(invocation, result))
     if len(run.invocations) > 1:
-        for sightings in found.values():
-            sightings.sort(key=lambda sighting: sighting.result.finished)
+        for results in found.values():
+            results.sort(key=lambda seen: seen.result.finished)
     return dict(found)
 
 
-def observe(run: Run, by_node: dict[str, list[Sighting]]) -> list[Observed]:
+def observe(run: Run, by_node: dict[str, list[NodeResult]]) -> list[Observed]:
     """The assets for which the run holds a result, their own or a check's."""
-    checks: dict[str, list[tuple[CheckSpec, list[Sighting]]]] = defaultdict(list)
+    checks: dict[str, list[tuple[CheckSpec, list[NodeResult]]]] = defaultdict(list)
     for check_id, spec in sorted(run.project.checks.items()):
         for owner in spec.owners:
             checks[owner].append((spec, by_node.get(check_id, [])))
     return [
         Observed(asset, by_node.get(asset_id, []), checks[asset_id])
         for asset_id, asset in sorted(run.project.assets.items())
-        if asset_id in by_node or any(sightings for _, sightings in checks[asset_id])
+        if asset_id in by_node or any(results for _, results in checks[asset_id])
     ]
 
 
@@ -59,7 +59,7 @@ def run_keys(run: Run, partition: str | None) -> list[str]:
     if worked and given != worked:
         raise EvidenceError(
             f"--partition {partition} contradicts run_results.json, in which dbt checked "
-            f"{some(partitions.spans(worked))}. Run dbt for that partition, or leave --partition out."
+            f"{join_truncated(partitions.spans(worked))}. Run dbt for that partition, or leave --partition out."
         )
     return given
 
@@ -71,21 +71,19 @@ def keys_at_grain(asset: Asset, keys: list[str]) -> list[str]:
     return list(dict.fromkeys(own for key in keys for own in partitions.regrain(key, asset.batch_grain)))
 
 
-def record_keys(seen: Observed, keys: list[str], history: History) -> list[str]:
+def record_keys(seen: Observed, keys: list[str], last_batches: Sequence[str]) -> list[str]:
     """The partitions for which a partitioned asset gets a record."""
     own = keys_at_grain(seen.asset, keys)
     if batches := {key for _, result in seen.builds for key in result.batches or ()}:
         measured = {
             reading.key
-            for _, sightings in seen.checks
-            for _, result in sightings
+            for _, results in seen.checks
+            for _, result in results
             for reading in (result.marker.partitions if result.marker else ())
             if reading.key
         }
         return sorted(batches.union(keys_at_grain(seen.asset, sorted(measured))))
-    if seen.asset.batch_grain and not seen.builds:
-        # `dbt test` lists no batches: it is about those that the last build wrote.
-        built = history.last_built(seen.asset.id)
-        if not own or not set(own).isdisjoint(built):
-            own = sorted({*own, *built})
+    # `dbt test` lists no batches: it is about those that the last build wrote.
+    if not seen.builds and last_batches and (not own or not set(own).isdisjoint(last_batches)):
+        own = sorted({*own, *last_batches})
     return own or [UNPARTITIONED]

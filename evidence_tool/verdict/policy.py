@@ -38,10 +38,10 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     ttl: timedelta | None = None
 
 
-class Terms(Struct, gc=False):
+class AssetPolicy(Struct, omit_defaults=True, gc=False):
     """What policy asks of one asset."""
 
-    partitioned: bool
+    partitioned: bool = True
     namespace: str | None = None
     ttl: timedelta | None = None
     required_checks: tuple[str, ...] = ()
@@ -52,20 +52,23 @@ class Terms(Struct, gc=False):
         reason = REASONS[code]
         return self.effects.get(code, reason.effect) if reason.adjustable else reason.effect
 
+    def blocks(self, code: str) -> bool:
+        return self.effect(code) in ("block", "fail")
 
-def terms_for(asset: Asset, policy: Sequence[Rule]) -> Terms:
+
+def policy_for(asset: Asset, rules: Sequence[Rule]) -> AssetPolicy:
     """Requirements add up. For any other setting, the last rule that matches wins."""
-    terms = Terms(asset.partitioned, asset.namespace)
-    for rule in policy:
+    policy = AssetPolicy(asset.partitioned, asset.namespace)
+    for rule in rules:
         if rule.match.holds(asset):
-            terms.required_checks += rule.require_checks
-            terms.required_dependencies += rule.require_dependencies
-            terms.effects |= rule.effects
-            terms.namespace = rule.namespace or terms.namespace
-            terms.ttl = terms.ttl if rule.ttl is None else rule.ttl
+            policy.required_checks += rule.require_checks
+            policy.required_dependencies += rule.require_dependencies
+            policy.effects |= rule.effects
+            policy.namespace = rule.namespace or policy.namespace
+            policy.ttl = policy.ttl if rule.ttl is None else rule.ttl
             if rule.partitioned is not None and asset.kind != "seed":
-                terms.partitioned = rule.partitioned
-    return terms
+                policy.partitioned = rule.partitioned
+    return policy
 
 
 def _any_fits(patterns: tuple[str, ...], values: tuple[str, ...]) -> bool:

@@ -27,7 +27,7 @@ _TOLD: dict[Outcome, tuple[Status, str | None]] = {
 
 
 def not_run(spec: CheckSpec, reason: str) -> Check:
-    return Check(spec.name, "skipped", spec.kind, spec.id, reason, spec.severity)
+    return Check(spec.name, "skipped", spec.kind, spec.id, reason, spec.severity, column=spec.column)
 
 
 class CheckRun:
@@ -40,6 +40,10 @@ class CheckRun:
         readings = result.marker.partitions if result.marker else ()
         self._by_key = {reading.key: reading for reading in readings}
         self._worst = max([_RANK[reading.level] for reading in readings]) if readings else 0
+
+    @property
+    def is_of_whole_table(self) -> bool:
+        return None in self._by_key
 
     def about(self, key: str) -> Check:
         """The record's entry. It is `skipped` where the result says nothing of this partition."""
@@ -62,9 +66,9 @@ class CheckRun:
 
     def _entry(self, outcome: Outcome) -> Check:
         spec, (status, reason) = self.spec, _TOLD[outcome]
-        return Check(
-            spec.name, status, spec.kind, spec.id, reason, spec.severity, finished_at=self.result.finished
-        )
+        check = Check(spec.name, status, spec.kind, spec.id, reason, spec.severity)
+        check.finished_at, check.column, check.signature = self.result.finished, spec.column, spec.signature
+        return check
 
     def _measured(self, marker: Marker, key: str) -> Check:
         reading = self._reading(key)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from evidence_tool.artifacts.model import Outcome
 from evidence_tool.verdict.record import Effect
 
 EFFECTS: tuple[Effect, ...] = ("none", "note", "block", "fail")
@@ -16,12 +17,21 @@ class Reason(NamedTuple):
 
 STALE_REMEDY = "Load the source, run `dbt source freshness`, and rebuild with its sources.json as --sources."
 
-# In the order of telling: a record's first reason is the one to mend first.
+# A record's first reason is the one to fix first.
 REASONS = {
-    "build_failed": Reason("fail", "the build errored", "Read dbt's error, mend the model, and rebuild."),
-    "check_failed": Reason("fail", "a check found bad data", "Mend the data or the model, and rebuild."),
+    "recalled": Reason(
+        "fail", "someone recalled it", "Fix the data and rebuild this partition, or lift the recall."
+    ),
+    "build_failed": Reason("fail", "the build errored", "Read dbt's error, fix the model, and rebuild."),
+    "check_failed": Reason("fail", "a check found bad data", "Fix the data or the model, and rebuild."),
     "check_errored": Reason(
-        "fail", "a check could not run its SQL", "Read dbt's error, mend the test, and run it again."
+        "fail", "a check could not run its SQL", "Read dbt's error, fix the test, and run it again."
+    ),
+    "retired": Reason("block", "the dbt project no longer has it", "Use the model that replaced it."),
+    "other_relation": Reason(
+        "block",
+        "the run built known models in another database or schema",
+        "Give this target a store of its own. If the tables have moved, pass --relocate.",
     ),
     "empty_or_sampled_run": Reason(
         "block", "dbt ran with --empty or --sample", "Rebuild on the full data, without --empty or --sample."
@@ -36,7 +46,7 @@ REASONS = {
         adjustable=True,
     ),
     "upstream_failed": Reason(
-        "block", "an ancestor failed", "Mend or waive the failed ancestor, then rebuild this asset."
+        "block", "an ancestor failed", "Fix or waive the failed ancestor, then rebuild this asset."
     ),
     "build_skipped": Reason("block", "dbt skipped the build", "See why in dbt's output, and rebuild."),
     "unknown_status": Reason(
@@ -54,13 +64,28 @@ REASONS = {
     "required_check_missing": Reason(
         "block",
         "a required kind of check did not run",
-        "Add and run the check. For models, `evidence_tool init` prints YAML.",
+        "Add and run the check. `evidence_tool init` suggests checks, or policy.",
     ),
     "lakehouse_not_available": Reason(
         "block", "no Iceberg catalog answered", "Set `lakehouse` in evidence.yml, and see that it answers."
     ),
     "analytics_not_available": Reason(
         "block", "the project has no metrics", "Define metrics, or stop requiring `analytics`."
+    ),
+    "upstream_waived": Reason(
+        "note", "an ancestor failed, and is waived", "Fix the ancestor, then rebuild this asset.", True
+    ),
+    "rebuild_unconfirmed": Reason(
+        "note",
+        "it read bad data, and its rebuild may have kept those rows",
+        "Rebuild with --full-refresh, or waive it if the rows are known to be gone.",
+        adjustable=True,
+    ),
+    "rebuilt_since_checked": Reason(
+        "note",
+        "the table was rebuilt whole after this partition's checks ran",
+        "Run its tests for this partition again.",
+        adjustable=True,
     ),
     "check_warned": Reason("note", "a check warned", "Look at the data before it gets worse.", True),
     "build_warned": Reason("note", "dbt built it with a warning", "Read dbt's warning.", True),
@@ -72,12 +97,15 @@ REASONS = {
         adjustable=True,
     ),
     "no_checks_defined": Reason(
-        "note", "nothing checks its data", "Add a test. For models, `evidence_tool init` prints YAML.", True
+        "note",
+        "nothing checks its data",
+        "Add a test. `evidence_tool init` suggests checks, or policy.",
+        True,
     ),
     "build_reused": Reason("note", "dbt reused an earlier build", "Rebuild it if it must be new.", True),
-    "hook_failed": Reason("note", "a run hook failed", "Read dbt's error, and mend the hook.", True),
+    "hook_failed": Reason("note", "a run hook failed", "Read dbt's error, and fix the hook.", True),
     "unowned_check_failed": Reason(
-        "note", "a test that reads no asset failed", "Mend it, or have it ref() what it checks.", True
+        "note", "a test that reads no asset failed", "Fix it, or have it ref() what it checks.", True
     ),
     "run_flags_unknown": Reason(
         "note",
@@ -85,7 +113,13 @@ REASONS = {
         "Run dbt through `evidence_tool build`, which knows the flags.",
         adjustable=True,
     ),
-    "upstream_waived": Reason(
-        "none", "an ancestor failed, and is waived", "Mend the ancestor, then rebuild this asset.", True
-    ),
+}
+
+BUILD_FINDINGS: dict[Outcome, str] = {
+    "error": "build_failed",
+    "skipped": "build_skipped",
+    "unfinished": "run_incomplete",
+    "unknown": "unknown_status",
+    "reused": "build_reused",
+    "warn": "build_warned",
 }

@@ -34,6 +34,11 @@ class Check(Struct, omit_defaults=True, gc=False):
     finished_at: datetime | None = None
     from_run: str | None = None
     caveats: tuple[str, ...] = ()
+    column: str | None = None
+    signature: str | None = None  # see `CheckSpec`
+    # These two are given only with a failure.
+    columns: tuple[str, ...] = ()  # the only columns that it spoils, where it is confined to some
+    also_reads: tuple[str, ...] = ()
 
     @property
     def ran(self) -> bool:

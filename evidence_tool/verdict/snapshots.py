@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from evidence_tool.artifacts.model import Asset, Project
 from evidence_tool.verdict.ancestry import children_of, nearest_above
-from evidence_tool.verdict.evidence import Evidence
 from evidence_tool.verdict.record import Record
 
 
@@ -33,21 +32,22 @@ class Snapshots:
         known = [entry for entry in entries if entry and entry.snapshot_id]
         return max(known).snapshot_id if known else None
 
-    def fill(self, record: Record, evidence: Evidence) -> None:
-        asset, earlier = evidence.asset, evidence.earlier
-        if earlier and asset.has_build and not evidence.written_at:
-            # The build is the stored one, and so are its snapshots.
+    def fill(self, record: Record, earlier: Record | None) -> None:
+        """`earlier` is the record of the run that built the table, where that is another run."""
+        asset, build = self._assets[record.asset_key], record.build
+        written_at = build.finished_at if build and build.wrote and not build.from_run else None
+        if earlier:
             record.source_snapshots = earlier.source_snapshots
             record.source_snapshot_id = earlier.source_snapshot_id
             record.output_snapshot_id = earlier.output_snapshot_id
-        elif self._logs and (evidence.written_at or not asset.has_build):
+        elif self._logs and (written_at or not asset.has_build):
             read = [asset.id] if asset.kind == "source" else self._sources.get(asset.id, [])
-            current = {key: self._current(self._assets[key], evidence.started) for key in read}
+            current = {key: self._current(self._assets[key], record.started_at) for key in read}
             record.source_snapshots = {key: snapshot for key, snapshot in current.items() if snapshot}
             if len(current) == 1:
                 (record.source_snapshot_id,) = current.values()
-            if evidence.written_at:
-                record.output_snapshot_id = self._current(asset, evidence.written_at)
+            if written_at:
+                record.output_snapshot_id = self._current(asset, written_at)
         record.lakehouse_snapshot_id = record.output_snapshot_id or record.source_snapshot_id
 
     def _current(self, asset: Asset, moment: datetime) -> str | None:

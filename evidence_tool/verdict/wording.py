@@ -6,11 +6,16 @@ from typing import Any
 from evidence_tool.artifacts.marker import NULL_PARTITION_ROWS
 from evidence_tool.artifacts.model import FRESHNESS, PRODUCER
 from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.common.text import count, some
+from evidence_tool.common.text import count, join_truncated
+from evidence_tool.common.times import format_time
+from evidence_tool.verdict.evaluation import USABLE, Evaluation
+from evidence_tool.verdict.facts import NEVER, Hold, Report
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Ancestor, Check, Record
+from evidence_tool.verdict.taints import Grant
 
 Figures = Mapping[str, Any]
+Judged = Record | Evaluation
 
 _UNMEASURED = {
     None: "no failures",
@@ -51,24 +56,78 @@ def describe_null_partition(found: Figures) -> Iterator[str]:
         yield f"{count(rows, 'row')} in no partition (NULL partition value)"
 
 
-def describe_reason(record: Record, code: str) -> list[str]:
+def describe_reason(record: Judged, code: str) -> list[str]:
     """One finding, as a line for each check or ancestor behind it."""
     if behind := [check for check in record.checks if check.reason == code]:
         return [f"{check.name}: {describe_check(check)}" for check in behind]
-    if code == "upstream_failed":
+    if isinstance(record, Evaluation) and (lines := _from_taints(record, code)):
+        return lines
+    if code == "upstream_failed" and record.failed_ancestors:
         return [f"{_ancestors(record.failed_ancestors, record.partition_key)} failed upstream"]
     if code == "upstream_waived":
         return [f"{_ancestors(record.waived_ancestors, record.partition_key)} failed upstream, and is waived"]
-    if code == "required_check_missing":
-        return [f"policy requires {some(record.missing_checks, 5)}, which did not run"]
+    if code == "required_check_missing" and record.missing_checks:
+        return [f"policy requires {join_truncated(record.missing_checks, 5)}, which did not run"]
     if code == "checks_incomplete":
         if absent := [check.name for check in record.checks if not check.ran]:
-            return [f"did not run: {some(absent)}"]
+            return [f"did not run: {join_truncated(absent)}"]
         return ["its record is for the whole table, and checks measured only a partition"]
     return [REASONS[code].cause] if code in REASONS else []
 
 
-def why(record: Record) -> str:
+def _from_taints(evaluation: Evaluation, code: str) -> list[str]:
+    """What a record does not keep: who recalled or waived, and what an unconfirmed rebuild had read."""
+    key = evaluation.partition_key
+    if code == "recalled":
+        return [f"by {taint.failure.note}" for taint in evaluation.faults if taint.failure.code == code]
+    if code == "upstream_failed" and evaluation.upstream and (failure := evaluation.upstream[0].failure).note:
+        return [f"{_ancestors([Ancestor(failure.asset, failure.key)], key)} was recalled by {failure.note}"]
+    if code == "upstream_waived" and evaluation.waived_upstream:
+        waivers = join_truncated(
+            dict.fromkeys(describe_waiver(grant) for _, grant in evaluation.waived_upstream)
+        )
+        return [f"{_ancestors(evaluation.waived_ancestors, key)} failed upstream, and is {waivers}"]
+    if code == "rebuild_unconfirmed" and evaluation.unconfirmed:
+        roots = dict.fromkeys(
+            Ancestor(taint.failure.asset, taint.failure.key) for taint in evaluation.unconfirmed
+        )
+        return [f"a rebuild may have kept bad rows from {_ancestors(list(roots), key)}"]
+    return []
+
+
+def describe_waiver(grant: Grant) -> str:
+    until = f" until {format_time(grant.until)}" if grant.until < NEVER else ""
+    return f"waived by {grant.by}{until} ({grant.reason})"
+
+
+def reason_of(evaluation: Evaluation) -> str:
+    if evaluation.pending_since:
+        return f"being produced since {format_time(evaluation.pending_since)}"
+    if evaluation.expires_at and (
+        evaluation.settled == "EXPIRED" or (evaluation.waiver and evaluation.verdict == "blocked")
+    ):
+        return f"expired at {format_time(evaluation.expires_at)}"
+    if evaluation.waiver:
+        return f"{describe_waiver(evaluation.waiver)}, despite {settled_reason(evaluation)}"
+    return settled_reason(evaluation)
+
+
+def settled_reason(evaluation: Evaluation) -> str:
+    """Why it has its state, whatever a producer at work, a waiver or a TTL has to add."""
+    statement = evaluation.statement
+    said = f": {statement.reason}" if statement and statement.reason else ""
+    if evaluation.settled == "NONE":
+        return "no evidence"
+    if isinstance(statement, Hold):
+        return f"skipped by an operator{said}"
+    if isinstance(statement, Report) and not statement.succeeded:
+        return f"the producer failed{said}"
+    if statement and evaluation.settled in USABLE and not evaluation.reason_codes:
+        return f"the producer's bare word, with no evidence{said}"
+    return why(evaluation)
+
+
+def why(record: Judged) -> str:
     """The worst finding, in one line."""
     if record.status == "passed":
         return count(sum(check.status == "passed" for check in record.checks), "check") + " passed"
@@ -80,7 +139,7 @@ def why(record: Record) -> str:
 
 def _ancestors(ancestors: list[Ancestor], key: str) -> str:
     plain = (key, UNPARTITIONED) if len({one.partition_key for one in ancestors}) == 1 else ()
-    return some(
+    return join_truncated(
         [
             short_name(one.asset_key) + ("" if one.partition_key in plain else f" at {one.partition_key}")
             for one in ancestors
@@ -155,7 +214,9 @@ def _null_rates(found: Figures, limits: Figures) -> Iterator[str]:
         yield "no rows"
         return
     worst = sorted(found["rates"].items(), key=lambda item: -item[1])
-    rates = some([f"{column} {_percent(rate)} null" for column, rate in worst if rate]) or "no nulls"
+    rates = (
+        join_truncated([f"{column} {_percent(rate)} null" for column, rate in worst if rate]) or "no nulls"
+    )
     allowed = _limits(limits, {"max_rate": "at most", "warn_rate": "warns over"}, _percent)
     yield f"{rates} in {count(found['rows'], 'row')}{allowed}"
 
@@ -163,7 +224,7 @@ def _null_rates(found: Figures, limits: Figures) -> Iterator[str]:
 def _completeness(found: Figures, limits: Figures) -> Iterator[str]:
     missing = [*(found.get("missing_partitions") or ()), *(found.get("missing_values") or ())]
     yield count(found["rows"], "row")
-    yield f"none for {some(missing, 5)}" if missing else "nothing missing"
+    yield f"none for {join_truncated(missing, 5)}" if missing else "nothing missing"
 
 
 def _freshness(found: Figures, limits: Figures) -> Iterator[str]:

@@ -18,7 +18,7 @@ AT = ("--partition", DAY)
 
 @pytest.fixture
 def shop(artifacts):
-    return artifacts.model("orders").model("total", ["orders"])
+    return artifacts.daily("orders").daily("total", ["orders"])
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,7 @@ def test_ci_files(tool, shop, tmp_path):
         (["explain", "total", *AT], 0, "total:unique"),
         (["waive", "total", *AT, "--by", "ana", "--reason", "r", "--until", "2999/01/01"], 0, "2999-01-01"),
         (["backfill", "--partition", "2026-04-16..2026-04-17"], 0, "missing"),
+        (["recall", "orders", *AT, "--reason", "wrong prices"], 0, "total"),
         (["dataset", "list"], 0, "FAILED"),
         (["dataset", "show", "orders"], 0, "db.main.orders"),
         (["dataset", "events", "total"], 0, "FAIL"),

@@ -22,7 +22,7 @@ def test_a_plan(workspace, artifacts):
         "other": {"needs": "people", "command": ["true"]},
     }
     configure(workspace, policy=[{"match": {"name": "total"}, "ttl": "22.5h"}], consumers=consumers)
-    artifacts.source("raw", []).model("orders", ["raw"], ["row_count"]).model("total", ["orders"])
+    artifacts.source("raw", []).daily("orders", ["raw"], ["row_count"]).daily("total", ["orders"])
     artifacts.model("people", meta={"partitioned": False})
     record(workspace, artifacts.build(partition="2026-04-01"))
     record(
@@ -51,7 +51,7 @@ def test_a_plan(workspace, artifacts):
     assert {gap.asset for gap in tool.backfill(workspace, "2026-04-04", ["orders"]).gaps} == {
         "model.shop.orders"
     }
-    assert plan_text(tool.backfill(workspace, "2026-04-02")) == "Nothing to mend in 2026-04-02."
+    assert plan_text(tool.backfill(workspace, "2026-04-02")) == "Nothing to fix in 2026-04-02."
 
 
 def test_an_empty_ledger_lacks_everything(workspace):

@@ -22,7 +22,7 @@ BUILD_PARENT = {"parent": "success", "parent:unique": "pass", "parent:row_count"
 
 @pytest.fixture
 def pair(artifacts):
-    return artifacts.model("parent", tests=["unique", "row_count"]).model("child", ["parent"])
+    return artifacts.daily("parent", tests=["unique", "row_count"]).daily("child", ["parent"])
 
 
 @pytest.fixture
@@ -54,15 +54,13 @@ def test_a_retry_of_one_test(workspace, pair, job):
     }
 
 
-def test_a_failed_check_stands_until_it_passes_or_the_asset_is_rebuilt(job):
+def test_a_failed_check_stands_until_it_passes(job):
     job(BUILD_PARENT | {"parent:unique": "fail"})
     assert told(job({"parent:row_count": "pass"})[PARENT]) == "failed block check_failed"
     assert job({"parent": "skipped", "parent:unique": "skipped"})[PARENT].status == "failed"
     assert job({"parent": "reused", "parent:row_count": "pass"})[PARENT].status == "failed"
-    assert (
-        told(job({"parent": "success", "parent:row_count": "pass"})[PARENT])
-        == "warning continue_with_note checks_incomplete"
-    )
+    assert job({"parent": "success", "parent:row_count": "pass"})[PARENT].status == "failed"
+    assert told(job({"parent:unique": "pass"})[PARENT]) == PASSED
 
 
 def test_removing_a_failed_test_does_not_clear_it(pair, job):
@@ -89,8 +87,7 @@ def test_a_dry_run_or_another_relation_supplies_nothing(workspace, pair, job):
     record(workspace, pair.invoke({"parent": "success"}, partition=DAY), dry_run=True)
     job({"child": "success"})
     pair.nodes["child"]["schema"] = "other"
-    with pytest.warns(RuntimeWarning, match="moves child from db.main.child to db.other.child"):
-        records = record(workspace, pair.check(partition=DAY))
+    records = record(workspace, pair.check(partition=DAY), relocate=True)
     assert told(records[PARENT]) == told(records[CHILD]) == "skipped block build_not_observed"
 
 
@@ -106,15 +103,14 @@ def test_an_ancestor_that_failed_in_another_job(workspace, job):
     assert told(job(BUILD_CHILD)[CHILD]) == "skipped block upstream_failed"
     assert told(job(BUILD_CHILD, NEXT_DAY)[f"child@{NEXT_DAY}"]) == PASSED
     waive(workspace, "parent", DAY, by="ana", reason="a holiday")
-    assert told(job(BUILD_CHILD)[CHILD]) == PASSED + " upstream_waived"
-    configure(workspace, policy=[{"effects": {"upstream_waived": "note"}}])
     assert told(job(BUILD_CHILD)[CHILD]) == "warning continue_with_note upstream_waived"
+    configure(workspace, policy=[{"effects": {"upstream_waived": "none"}}])
+    assert told(job(BUILD_CHILD)[CHILD]) == PASSED + " upstream_waived"
 
 
 def test_a_source_whose_producer_failed(workspace, artifacts):
     artifacts.source("raw", []).model("orders", ["raw"])
-    begin(workspace, "source.shop.raw.raw", DAY)
-    fail(workspace, "raw.raw", DAY)
+    fail(workspace, "source.shop.raw.raw", DAY)
     assert (
         told(record(workspace, artifacts.build(partition=DAY))[f"orders@{DAY}"])
         == "skipped block upstream_failed"
@@ -170,9 +166,9 @@ def test_an_old_freshness_pass_does_not_cover_a_query_that_crashed(workspace, fe
 
 @pytest.mark.parametrize(
     ("fault", "rebuilt", "status"),
-    [("fail", False, "skipped"), ("fail", True, "passed"), ("error", False, "passed")],
+    [("fail", False, "skipped"), ("fail", True, "skipped"), ("error", False, "passed")],
 )
-def test_reloading_a_source_does_not_mend_what_was_built_from_it(workspace, fed, fault, rebuilt, status):
+def test_reloading_a_source_does_not_fix_what_was_built_from_it(workspace, fed, fault, rebuilt, status):
     record(workspace, fed.run())
     record(workspace, fed.check({"raw:unique": fault}))
     if rebuilt:
@@ -231,10 +227,10 @@ def test_a_days_failure_ends_once_the_table_is_built_whole(workspace, job):
     assert told(job(BUILD_CHILD)[CHILD]) == PASSED
 
 
-@pytest.mark.parametrize(("config", "status"), [({}, "passed"), ({"event_time": "at"}, "skipped")])
-def test_a_dimension_outlives_a_bad_night_unless_the_bad_rows_stay(workspace, artifacts, config, status):
-    artifacts.model("staged", **config).model("people", ["staged"], meta={"partitioned": False})
-    record(workspace, artifacts.build({"staged:unique": "fail"}, partition=DAY))
+@pytest.mark.parametrize(("check", "status"), [("unique", "passed"), ("row_count", "skipped")])
+def test_a_dimension_outlives_a_bad_night_unless_the_bad_rows_stay(workspace, artifacts, check, status):
+    artifacts.model("staged", tests=[check]).model("people", ["staged"], meta={"partitioned": False})
+    record(workspace, artifacts.build({f"staged:{check}": "fail"}, partition=DAY))
     assert record(workspace, artifacts.build(partition=NEXT_DAY))["people"].status == status
 
 

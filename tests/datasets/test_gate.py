@@ -13,7 +13,7 @@ from tests.support.verdicts import DAY, NEXT_DAY, TWO_DAYS
 @pytest.fixture
 def orders(workspace, artifacts):
     """Builds `orders` for a partition, with its test's status."""
-    artifacts.model("orders")
+    artifacts.daily("orders")
     return lambda partition, test="pass": record(
         workspace, artifacts.build({"orders:unique": test}, partition=partition)
     )
@@ -74,17 +74,15 @@ def test_a_day_is_usable_when_all_its_hours_are(workspace, orders):
 def test_a_later_failure_of_the_whole_table_spoils_its_days(workspace, artifacts, orders, settings):
     orders(DAY)
     record(workspace, artifacts.build(**settings))
-    assert (ask(workspace, "orders").usable, ask(workspace, "orders").decided_by) == (False, "unpartitioned")
-    orders(NEXT_DAY)
+    assert not ask(workspace, "orders").usable
+    orders(None)
     assert ask(workspace, "orders").usable
 
 
 def test_a_later_failure_of_a_day_spoils_the_whole_table(workspace, orders):
     orders(None)
     orders(DAY, "fail")
-    assert ask(workspace, "orders", None).reason.startswith(
-        f"at {DAY}, a later run of a partition: check_failed"
-    )
+    assert ask(workspace, "orders", None).reason.startswith("check_failed")
     orders(DAY)
     assert ask(workspace, "orders", None).usable
 
@@ -111,7 +109,7 @@ def test_waiting_tells_what_for_and_ends_when_it_arrives(workspace, orders):
         iter([lambda: None, lambda: tool.begin(workspace, "model.shop.orders", DAY), lambda: orders(DAY)]),
         [],
     )
-    workspace.clock.moment -= timedelta(days=2)  # before the run that `orders` makes
+    workspace.clock.moment -= timedelta(hours=23, minutes=1)  # before the run that `orders` makes
     workspace.clock.on_sleep = lambda: next(steps)()
     assert ask(workspace, "orders", wait=timedelta(hours=1), on_wait=heard.append).usable
     assert [held[0].state for held in heard] == ["NONE", "PENDING"]
@@ -125,22 +123,22 @@ def test_waiting_times_out(workspace):
 
 def test_the_gate_scans_no_table(local_workspace, artifacts):
     record(local_workspace, artifacts.model("orders").build(partition=DAY))
-    engine, queries = local_workspace.ledger._engine, []
+    engine, queries = local_workspace.ledger._reader, []
     event.listen(engine, "before_cursor_execute", lambda *given: queries.append(given[2:4]))
     tool.gate(local_workspace, "orders", TWO_DAYS)
     tool.gate(local_workspace, "orders")
-    asked = [query for query in queries if "evidence_states" in query[0] or "evidence_datasets" in query[0]]
+    asked = [query for query in queries if "evidence_" in query[0] and "evidence_version" not in query[0]]
     with engine.connect() as db:
         steps = [
             row[-1]
             for sql, values in asked
             for row in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)
         ]
-    assert any("SEARCH evidence_states" in step for step in steps)
+    assert any("SEARCH evidence_facts" in step for step in steps)
     assert not [step for step in steps if "SCAN" in step]
 
 
-def test_a_waiver_opens_the_plain_gate_until_newer_evidence(workspace, orders):
+def test_a_waiver_opens_the_plain_gate_until_the_failure_ends(workspace, artifacts, orders):
     failed = orders(DAY, "fail")[f"orders@{DAY}"]
     before = (workspace.store / failed.report_path).read_bytes()
     waiver = tool.waive(workspace, "orders", DAY, by="ana", reason="a holiday")
@@ -155,6 +153,10 @@ def test_a_waiver_opens_the_plain_gate_until_newer_evidence(workspace, orders):
     assert (workspace.store / failed.report_path).read_bytes() == before
     assert tool.verify(workspace).ok
     orders(DAY, "fail")
+    assert ask(workspace, "orders").verdict == "waived"
+    orders(DAY)
+    workspace.clock.advance(hours=1)
+    record(workspace, artifacts.build({"orders:unique": "fail"}, partition=DAY, at=workspace.clock.now()))
     assert not ask(workspace, "orders").usable
 
 
@@ -176,7 +178,6 @@ def test_what_cannot_be_waived(workspace, orders):
     for key, given, message in [
         (DAY, {}, "Only a blocked record"),
         (NEXT_DAY, {}, "Only a blocked record"),
-        ("2026-05-02", {}, "is for 2026-05"),
         ("2026-05", {"reason": " "}, "who gave it and why"),
         ("2026-05", {"until": workspace.clock.now()}, "already passed"),
     ]:

@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -7,9 +5,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 import evidence_tool as tool
 from evidence_tool import EvidenceError
-from evidence_tool.datasets import states
-from evidence_tool.datasets.journal import journal
-from evidence_tool.datasets.settle import withdraw
+from evidence_tool.store.transaction import transaction
+from evidence_tool.verdict.facts import Consumed, Stopped
 from tests.support.artifacts import Artifacts
 from tests.support.fixtures import configure
 from tests.support.ledger import ask, events, record
@@ -26,14 +23,18 @@ def test_the_ledger_agrees_with_a_simple_model(workspace, tmp_path):
         def __init__(self):
             super().__init__()
             self.name = next(names)
-            self.project = Artifacts(tmp_path / self.name).model(self.name)
+            self.project = Artifacts(tmp_path / self.name).daily(self.name)
             self.id = tool.register(workspace, self.project.id(self.name)).id
             self.settled, self.pending, self.hours_old = "NONE", False, 0
+            self.reported_failure = self.check_failed = False
 
         @property
         def state(self):
             expired = self.settled in ("READY", "CONSUMED") and self.hours_old >= TTL_HOURS
             return "PENDING" if self.pending else "EXPIRED" if expired else self.settled
+
+        def about(self, ledger):
+            return {"at": ledger.moment_for(self.id), "asset": self.id, "keys": (DAY,), "by": "ana"}
 
         def enter(self, state):
             self.settled, self.pending, self.hours_old = state, False, 0
@@ -46,9 +47,10 @@ def test_the_ledger_agrees_with_a_simple_model(workspace, tmp_path):
         @rule(succeeded=st.booleans())
         def report(self, succeeded):
             step = tool.ready if succeeded else tool.fail
-            if self.pending:
+            if self.pending or not succeeded or self.reported_failure:
                 step(workspace, self.id, DAY)
-                self.enter("READY" if succeeded else "FAILED")
+                self.reported_failure = not succeeded
+                self.enter("READY" if succeeded and not self.check_failed else "FAILED")
             else:
                 with pytest.raises(EvidenceError, match="only follows PENDING"):
                     step(workspace, self.id, DAY)
@@ -60,25 +62,26 @@ def test_the_ledger_agrees_with_a_simple_model(workspace, tmp_path):
 
         @rule()
         def never_start(self):
-            with journal(workspace) as changes:
-                withdraw(changes, [(self.id, DAY)], "producer")
+            with transaction(workspace) as ledger:
+                ledger.add([Stopped(producer="producer", **self.about(ledger))])
             self.pending = False
 
-        @rule(test=st.sampled_from(["pass", "warn", "fail", "skipped"]), late=st.booleans())
-        def generate(self, test, late):
-            late = late and self.settled != "NONE"
-            at = clock.now() - timedelta(days=999 if late else 0)
+        @rule(test=st.sampled_from(["pass", "warn", "fail", "skipped"]))
+        def generate(self, test):
+            at = clock.now()
             record(workspace, self.project.build({f"{self.name}:unique": test}, partition=DAY, at=at))
             clock.advance(minutes=1)
-            if not late:
-                self.enter({"fail": "FAILED", "skipped": "SKIPPED"}.get(test, "READY"))
+            self.reported_failure = False
+            self.check_failed = test == "fail" or (test == "skipped" and self.check_failed)
+            self.enter("FAILED" if self.check_failed else "SKIPPED" if test == "skipped" else "READY")
 
         @rule()
         def consume(self):
-            with journal(workspace) as changes:
-                old = changes.standing(self.id, DAY)
-                changes.change(old, states.consume(old, changes.now))
-            self.settled = "CONSUMED" if self.state == "READY" else self.settled
+            if self.state == "READY":
+                with transaction(workspace) as ledger:
+                    source = ledger.evaluator.evaluate(self.id, DAY).source
+                    ledger.add([Consumed(consumer="job", source=source, **self.about(ledger))])
+                self.settled = "CONSUMED"
 
         @rule(hours=st.sampled_from([3, 11]))
         def wait(self, hours):

@@ -10,12 +10,19 @@ import pyarrow
 import pytest
 from pyiceberg.catalog import load_catalog
 
+from evidence_tool import Workspace
 from tests.support.fixtures import configure, files_in
 from tests.support.ledger import record
 from tests.support.verdicts import told
 
 ROWS = pyarrow.table({"id": [1, 2]})
 UNAVAILABLE = "skipped None lakehouse_not_available"
+
+
+@pytest.fixture
+def local_workspace(tmp_path):
+    """With the real clock, as the catalog has."""
+    return Workspace(tmp_path)
 
 
 @pytest.fixture

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from evidence_tool.datasets import producers, states
-from evidence_tool.datasets.journal import journal
+from evidence_tool.datasets import producers
 from evidence_tool.datasets.waivers import waive
 from evidence_tool.publish.publishing import publish
+from evidence_tool.store.transaction import transaction
 from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.facts import Consumed, Started, Stopped
 from tests.publish.shop import DAY, NEXT, THIRD, told, webhook
 from tests.support.fixtures import configure
 from tests.support.tools import BIN
@@ -19,19 +20,23 @@ from tests.support.tools import BIN
 READY, FAILED = "dataset.ready", "dataset.failed"
 
 
-def step(shop, change, partition=DAY, asset="model.shop.orders"):
+def step(shop, statement, partition=DAY, asset="model.shop.orders"):
     shop.clock.advance(seconds=1)
-    with journal(shop.workspace) as changes:
-        old = changes.standing(asset, partition)
-        changes.change(old, change(old, changes.now))
+    with transaction(shop.workspace) as ledger:
+        source = ledger.evaluator.evaluate(asset, partition).source
+        ledger.add([statement(source, at=ledger.moment_for(asset), asset=asset, keys=(partition,), by="ana")])
 
 
-def begin(old, now):
-    return states.begin(old, "someone", now)
+def begin(_, **about):
+    return Started(producer="someone", **about)
 
 
-def withdraw(old, _):
-    return states.withdraw(old, "someone")
+def withdraw(_, **about):
+    return Stopped(producer="someone", **about)
+
+
+def consume(source, **about):
+    return Consumed(consumer="job", source=source, **about)
 
 
 def test_each_verdict_goes_out_once_and_in_order(hooked, server):
@@ -58,7 +63,7 @@ def test_a_readiness_that_no_longer_holds_is_not_told(hooked, server):
     hooked.publish()
     assert told(server) == [("dataset.expired", THIRD), (FAILED, DAY), ("dataset.skipped", NEXT)]
     # Their records say "release", and no longer speak for them.
-    assert ["status" in one.json["data"] for one in server.accepted] == [False, True, False]
+    assert ["status" in one.json["data"] for one in server.accepted] == [False, True, True]
 
 
 def test_an_expiry_needs_no_other_command(hooked, server):
@@ -84,7 +89,7 @@ def test_the_state_is_read_before_each_attempt(hooked, server):
 def test_a_readiness_passed_over_while_pending_goes_out_once(hooked, server, asset, consumed):
     hooked.produce("feed") if asset == "default/feed" else hooked.build()
     if consumed:
-        step(hooked, states.consume, asset=asset)
+        step(hooked, consume, asset=asset)
     for expected in ([], [(READY, DAY)]):
         step(hooked, begin, asset=asset)
         assert hooked.publish().up_to_date
@@ -154,7 +159,7 @@ def test_only_what_was_refused_before_is_dropped_and_it_stays_dropped(hooked, se
     hooked.build(NEXT)
     fates = [(one.fate, one.partition) for one in hooked.publish(drop_refused=True).unsent]
     assert fates == [("dropped", DAY), ("refused", NEXT)]
-    step(hooked, states.consume)
+    step(hooked, consume)
     server.answer_next()
     assert hooked.publish().up_to_date
     assert told(server) == [(READY, NEXT)]
@@ -171,7 +176,7 @@ def test_a_message_that_crashes_the_target_does_not_block_it_for_good(hooked, se
 def test_from_now_passes_over_history_even_when_an_event_repeats_it(hooked, server):
     hooked.build(DAY)
     assert hooked.publish(from_now=True).sent == 0
-    step(hooked, states.consume)
+    step(hooked, consume)
     hooked.build(NEXT)
     hooked.publish()
     assert told(server) == [(READY, NEXT)]

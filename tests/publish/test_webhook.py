@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from evidence_tool.datasets.dispatch import dispatch
+from evidence_tool.consumers.dispatch import dispatch
 from evidence_tool.runs.generate import Provenance, generate
 from tests.publish.manual import example
 from tests.publish.shop import DAY, SECRET, told, webhook

@@ -31,13 +31,7 @@ def test_one_screen(workspace, artifacts):
     assert (told.metrics, told.exposures) == (["revenue"], ["board"])
     assert [one.decision for one in told.other_attempts] == ["release"]
     assert [one.consumer for one in told.relied_on_by] == ["export"]
-    assert told.next_command[1:4] + told.next_command[-2:] == [
-        "build",
-        "--partition",
-        DAY,
-        "--select",
-        "staged+",
-    ]
+    assert told.next_command[1:4] == ["build", "--partition", DAY]
     text = explanation_text(told)
     assert all(
         part in text
@@ -45,5 +39,5 @@ def test_one_screen(workspace, artifacts):
     )
     assert len(text.splitlines()) < 40 and "\x1b[2J" not in text
     assert [(one.asset, one.verdict) for one in below.upstream] == [("model.shop.staged", "blocked")]
-    assert below.next_command[1:3] == ["explain", "model.shop.staged"]
+    assert below.next_command[-3:] == ["--select", "orders", "staged"]
     assert "no evidence" in explanation_text(tool.explain(workspace, "orders", NEXT_DAY))

@@ -47,7 +47,7 @@ def die_at_step(last, store):
 
 
 def test_generate_killed_at_any_point(workspace, artifacts):
-    artifacts.model("orders").model("total", ["orders"])
+    artifacts.daily("orders").daily("total", ["orders"])
     tool.generate(workspace, [artifacts.build(partition="first")])
     left_a_folder = 0
     for last in count(1):
@@ -76,7 +76,7 @@ def test_a_killed_run_is_judged_again_if_the_evidence_has_moved_on(workspace, ar
 
     assert in_child(killed_before_commit) == -signal.SIGKILL
     left = files_in(next(workspace.store.glob("2026*")))
-    record(workspace, artifacts.invoke({"orders": "error"}, partition=DAY))
+    record(workspace, artifacts.invoke({"orders:unique": "fail"}, partition=DAY))
     assert record(workspace, folder)[f"total@{DAY}"].reason_codes == ["upstream_failed"]
     assert left.items() <= files_in(workspace.store).items()
     assert (tool.verify(workspace).ok, ask(workspace, "total").usable) == (True, False)
@@ -134,7 +134,7 @@ def test_a_newer_ledger_is_refused(workspace):
     with workspace.ledger.write() as db:
         db.execute(tables.version.update().values(version=tables.VERSION + 1))
     for use in (ask, tool.begin):
-        with pytest.raises(EvidenceError, match=r"schema version 2.*Upgrade"):
+        with pytest.raises(EvidenceError, match=r"schema version 3.*Upgrade"):
             use(workspace, "orders")
 
 
@@ -152,6 +152,8 @@ def test_a_file_that_is_no_ledger(local_workspace):
         "mysql://a:hunter2@b/c",
         "hunter2",
         "postgres://a:x@hunter2@b/c",
+        "postgres://a:x@y/hunter2@b/c",
+        "postgres://a:x@y/z?hunter2@b/c",
     ],
 )
 def test_no_message_shows_the_password(tmp_path, url):

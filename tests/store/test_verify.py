@@ -2,13 +2,15 @@ import json
 import shutil
 
 import pytest
+from sqlalchemy import func
 
 import evidence_tool as tool
 from evidence_tool import EvidenceError
 from evidence_tool.store import tables
 from evidence_tool.store.bundle import sha256
+from evidence_tool.store.transaction import rebuild_caches
 
-RUNS, RECORDS, STATES = tables.runs, tables.records, tables.states
+FACTS, RUNS, RECORDS, STATES = tables.facts, tables.runs, tables.record_blocks, tables.states
 
 
 @pytest.fixture
@@ -32,9 +34,7 @@ def execute(workspace, *statements):
 
 def remove_run(workspace, run):
     shutil.rmtree(run.folder)
-    execute(
-        workspace, *(table.delete().where(table.c.run_id == run.run_id) for table in (RUNS, RECORDS, STATES))
-    )
+    execute(workspace, *(table.delete().where(table.c.run_id == run.run_id) for table in (RUNS, RECORDS)))
 
 
 def test_an_untouched_store(workspace, runs, artifacts):
@@ -72,12 +72,15 @@ def test_changed_files(workspace, runs, tamper, kind):
 @pytest.mark.parametrize(
     ("statements", "found"),
     [
-        ([RECORDS.update().values(body=b"{}")], ["edited"]),
-        ([RECORDS.update().values(status="passed"), STATES.update().values(status="passed")], ["edited"]),
-        ([RECORDS.delete()], ["missing", "state"]),
+        ([RECORDS.update().values(packed=b"{}")], ["edited"]),
+        ([RECORDS.delete()], ["missing"]),
         ([STATES.update().values(settled="READY")], ["state"]),
+        ([tables.table_states.update().values(body=b"{}")], ["state"]),
+        ([tables.definitions.update().values(body=b"[")], ["state"]),
         ([RUNS.update().where(RUNS.c.position == 1).values(position=9)], ["chain"]),
-        ([RUNS.delete().where(RUNS.c.position == 3)], ["extra"]),
+        ([RUNS.delete().where(RUNS.c.position == 3)], ["chain", "extra"]),
+        ([FACTS.delete().where(FACTS.c.position == 3)], ["chain"]),
+        ([FACTS.update().where(FACTS.c.type == "work").values(subject="other")], ["edited"]),
     ],
 )
 def test_a_changed_ledger(workspace, runs, statements, found):
@@ -85,15 +88,34 @@ def test_a_changed_ledger(workspace, runs, statements, found):
     assert kinds(workspace) == found
 
 
-def test_a_run_removed_without_trace(workspace, runs):
+@pytest.mark.parametrize("kind", ["waiver", "recall", "report", "hold"])
+@pytest.mark.parametrize("column", ["body", "actor"])
+def test_an_edited_statement(workspace, runs, kind, column):
+    tool.waive(workspace, "orders", "2026-04-03", by="ana", reason="a holiday")
+    tool.recall(workspace, "orders", "2026-04-03", by="ana", reason="wrong prices")
+    tool.fail(workspace, "web/clicks", "2026-04-03", "cut short")
+    tool.skip(workspace, "web/clicks", "2026-04-03")
+    assert kinds(workspace) == []
+    edit = func.replace(FACTS.c.body, '"by":"', '"by":"not ') if column == "body" else "bob"
+    execute(workspace, FACTS.update().where(FACTS.c.type == kind).values({column: edit}))
+    assert kinds(workspace) == ["edited"]
+
+
+def test_a_cache_is_made_again_from_the_facts(workspace, runs):
+    execute(workspace, tables.table_states.delete(), STATES.update().values(state="READY", settled="READY"))
+    with workspace.ledger.write() as db:
+        rebuild_caches(db, workspace.clock.now())
+    assert (kinds(workspace), tool.gate(workspace, "orders", "2026-04-03")[0].state) == ([], "FAILED")
+
+
+def test_only_a_kept_head_shows_that_the_last_run_was_removed_without_trace(workspace, runs):
     head = tool.verify(workspace).head
     remove_run(workspace, runs[2])
-    assert (kinds(workspace), kinds(workspace, head=head)) == (
-        [],
-        ["head"],
-    )  # only a kept head shows the last
-    remove_run(workspace, runs[0])
     assert kinds(workspace) == ["chain"]
+    execute(workspace, FACTS.delete().where(FACTS.c.position > 5), STATES.delete())
+    with workspace.ledger.write() as db:
+        rebuild_caches(db, workspace.clock.now())
+    assert (kinds(workspace), kinds(workspace, head=head)) == ([], ["head"])
 
 
 def test_nothing_to_verify_is_no_pass(workspace):

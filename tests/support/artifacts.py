@@ -48,6 +48,11 @@ class Artifacts:
             self.test(f"{name}:{test}", [name], test)
         return self
 
+    def daily(self, name, parents=(), tests=("unique",), **config):
+        """A model whose build replaces only the run's partitions."""
+        meta = {"builds_by_partition": True, **config.pop("meta", {})}
+        return self.model(name, parents, tests, materialized="incremental", meta=meta, **config)
+
     def source(self, name, tests=("unique",), **config):
         return self.model(name, tests=tests, kind="source", **config)
 
@@ -59,13 +64,14 @@ class Artifacts:
         """A generic test of the first asset that it reads, a unit test, or with no kind a singular test."""
         generic = kind not in (None, "unit")
         namespace = PACKAGE if kind in FIVE_CHECKS else None
+        arguments = {"partition_column": "day"} if kind in FIVE_CHECKS else {}
         self.nodes[name] = {
             "unique_id": f"{'unit_test' if kind == 'unit' else 'test'}.shop.{name}",
             "name": name,
             "config": {"severity": "ERROR"},
             "depends_on": {"nodes": [self.id(asset) for asset in reads]},
             "attached_node": self.id(reads[0]) if generic else None,
-            "test_metadata": {"name": kind, "namespace": namespace, "kwargs": {}} if generic else None,
+            "test_metadata": {"name": kind, "namespace": namespace, "kwargs": arguments} if generic else None,
         }
         return self
 

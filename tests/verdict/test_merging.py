@@ -10,7 +10,7 @@ HOURS = {f"{DAY}T{hour:02}": True for hour in range(24)}
 
 @pytest.fixture
 def pair(artifacts):
-    return artifacts.model("parent", tests=["row_count"]).model("child", ["parent"])
+    return artifacts.daily("parent", tests=["row_count"]).model("child", ["parent"])
 
 
 def test_run_then_test_in_either_order_of_folders(pair):
@@ -52,7 +52,7 @@ def test_each_invocation_counts_only_for_its_own_partitions(pair):
 
 def test_a_scoped_check_says_nothing_of_another_partition(pair):
     parent = judged([pair.run(partition=TWO_DAYS), pair.check(partition=DAY)])[f"parent@{NEXT_DAY}"]
-    assert (told(parent), parent.checks[0].reason) == ("skipped block checks_not_run", "other_partition")
+    assert (told(parent), parent.checks[0].reason) == ("skipped block checks_not_run", "not_run")
 
 
 def test_a_build_of_another_table_is_left_out(pair):

@@ -73,7 +73,12 @@ ONE_BUILD = [
     ({}, {"stale": True}, "orders", BLOCKED + "artifacts_mismatch"),
     ({}, {"empty": True}, "orders", "skipped dry_run_only empty_or_sampled_run"),
     ({}, {"sample": {"start": "x"}}, "orders", "skipped dry_run_only empty_or_sampled_run"),
-    ({"orders": "error"}, {"empty": True}, "orders", FAILED + "build_failed empty_or_sampled_run"),
+    (
+        {"orders": "error"},
+        {"empty": True},
+        "orders",
+        FAILED + "build_failed empty_or_sampled_run upstream_failed",
+    ),
     ({}, {"version": "2.0.0"}, "orders", NOTED + "run_flags_unknown"),
     (
         {"orders": ABSENT},
@@ -153,7 +158,14 @@ def test_policy(shop, rule, statuses, asset, verdict):
 
 def test_the_tables_show_every_reason_code():
     shown = {word for row in ONE_BUILD + IN_A_RANGE + UNDER_POLICY for word in (row[-1] or "").split()}
-    assert set(REASONS) - shown == {"run_incomplete", "upstream_waived"}  # they need `build`, and a ledger
+    of_several_runs = {
+        "recalled",
+        "retired",
+        "other_relation",
+        "rebuilt_since_checked",
+        "rebuild_unconfirmed",
+    }
+    assert set(REASONS) - shown == {"run_incomplete", "upstream_waived", *of_several_runs}  # tests/datasets
 
 
 def test_warn_error_fails_each_partition_that_warned(shop):
@@ -186,7 +198,7 @@ def test_one_partition_does_not_release_a_whole_seed(artifacts, level, verdict):
     assert told(judged(artifacts.build({"rates:row_count": level}, partition=DAY))["rates"]) == verdict
 
 
-def test_a_record_holds_measurements_and_the_nearest_failure(shop):
+def test_a_record_holds_measurements_and_its_failed_ancestors_nearest_first(shop):
     records = judged(shop.build({"raw:unique": "fail", "staged:row_count": "fail"}, partition=DAY))
     staged, report = records[f"staged@{DAY}"], records[f"report@{DAY}"]
     (check,) = [check for check in staged.checks if check.kind == "row_count"]
@@ -196,7 +208,7 @@ def test_a_record_holds_measurements_and_the_nearest_failure(shop):
         10,
     )
     assert (staged.output_row_count, staged.relation, staged.model_checksum) == (4, "db.main.staged", "c0de")
-    assert [one.asset_key for one in report.failed_ancestors] == ["model.shop.staged"]
+    assert [one.asset_key for one in report.failed_ancestors] == ["model.shop.staged", "source.shop.raw.raw"]
 
 
 def test_optional_dependencies_have_no_decision(shop):

@@ -1,0 +1,131 @@
+"""One run, judged against the ledger: its facts, what they change, and its records. Nothing is written."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evidence_tool.artifacts.model import Run
+from evidence_tool.common.times import stamp
+from evidence_tool.store import facts
+from evidence_tool.store.cache import FactsOnly
+from evidence_tool.store.transaction import Draft, StateTransaction
+from evidence_tool.verdict.ancestry import reachable
+from evidence_tool.verdict.definitions import Definition, define_project
+from evidence_tool.verdict.describing import changed_definitions, moved_assets
+from evidence_tool.verdict.evaluation import Evaluation, with_block
+from evidence_tool.verdict.evaluator import Evaluator
+from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.judge import Context, RecordWriter, Slot, works_by_slot
+from evidence_tool.verdict.policy import Rule
+from evidence_tool.verdict.record import Record
+from evidence_tool.verdict.works import RunContext, works_of
+
+
+class Judged(Struct):
+    records: list[Record]
+    draft: Draft | None  # None for a run of another target, which changes nothing
+    evaluations: dict[Slot, Evaluation]
+    superseded: list[Slot]  # where a newer run stands, so that this one's verdict does not become the state
+
+
+class RunJudge:
+    def __init__(self, ledger: StateTransaction, run: Run, policy: Sequence[Rule], relocate: bool) -> None:
+        self._ledger, self._run = ledger, run
+        self._described = define_project(run.project, policy)
+        self._known = ledger.evaluator.knowledge.all_definitions()
+        self.moved = [] if relocate else moved_assets(self._known, self._described, _with_results(run))
+        self.is_newest = stamp(run.finished) >= facts.newest_run(ledger.db, run.project.name)
+
+    def judge(self, context: Context) -> Judged:
+        ledger, run = self._ledger, self._run
+        writer = RecordWriter(run, context, ledger.records.of_work)
+        findings = ("other_relation",) if self.moved else ()
+        run_context = RunContext(context.run_id, context.keys, writer.missing_dependencies, findings)
+        draft = None
+        if self.moved:
+            works = works_of(run, run_context, self._described)
+            evaluator = Evaluator.of(self._described.values(), works, ledger.now)
+        else:
+            knowledge = ledger.evaluator.knowledge
+            works = works_of(
+                run, run_context, self._described, lambda asset: knowledge.state(asset).last_batches
+            )
+            draft = ledger.draft(
+                works,
+                changed_definitions(self._known, self._described, run.project.name, self.is_newest),
+                self._known,
+            )
+            evaluator = draft.evaluator
+        by_slot = works_by_slot(works)
+        evaluations = _evaluated(evaluator, by_slot)
+        superseded = [slot for slot, found in evaluations.items() if not _is_of(found, context.run_id)]
+        as_recorded = evaluations | self._as_it_stood(evaluator, works, superseded)
+        records = [
+            writer.record(_of_record(as_recorded[slot], context.run_id), own) for slot, own in by_slot.items()
+        ]
+        return Judged([*records, *writer.dependencies.values()], draft, evaluations, superseded)
+
+    def _as_it_stood(self, live: Evaluator, works: list[Work], slots: list[Slot]) -> dict[Slot, Evaluation]:
+        """A run that arrives late is judged by what had happened when it ended."""
+        if not slots:
+            return {}
+        known, end = live.knowledge.all_definitions(), self._run.finished
+        links = {
+            asset: [*own.reads, *own.former_ids, *filter(None, [own.renamed_to])]
+            for asset, own in known.items()
+        }
+        wanted = {
+            asset: _as_current(known[asset])
+            for asset in reachable(links, [asset for asset, _ in slots])
+            if asset in known
+        }
+        evaluator = Evaluator(FactsOnly(self._ledger.db, wanted, happened_by=end), self._ledger.now)
+        evaluator.knowledge.add(work for work in works if work.asset in wanted)
+        evaluator.replay([asset for asset, definition in wanted.items() if not definition.renamed_to])
+        found = _evaluated(evaluator, slots)
+        if unsettled := [
+            slot for slot in slots if not _is_of(found[slot], works[0].run_id)
+        ]:  # as after a tie
+            found |= _evaluated(Evaluator.of(self._described.values(), works, self._ledger.now), unsettled)
+        return found
+
+
+def _with_results(run: Run) -> set[str]:
+    checks = run.project.checks
+    nodes = {node for invocation in run.invocations for node in invocation.results}
+    return nodes.union(*(checks[node].owners for node in nodes if node in checks))
+
+
+def _evaluated(
+    evaluator: Evaluator, slots: Sequence[Slot] | dict[Slot, list[Work]]
+) -> dict[Slot, Evaluation]:
+    present = {slot: (evaluator.knowledge.definition(slot[0]), slot[1]) for slot in slots}
+    evaluator.knowledge.load_slots((definition.id, key) for definition, key in present.values())
+    return {
+        slot: evaluator.evaluate(definition.id, definition.stored_key(key))
+        for slot, (definition, key) in present.items()
+    }
+
+
+def _is_of(evaluation: Evaluation, run_id: str) -> bool:
+    evidence = evaluation.evidence
+    is_current = evidence is not None and evidence.work.run_id == run_id and evaluation.basis != "producer"
+    return is_current and "retired" not in evaluation.reason_codes
+
+
+def _as_current(definition: Definition) -> Definition:
+    return replace(definition, retired=False)
+
+
+def _of_record(evaluation: Evaluation, run_id: str) -> Evaluation:
+    """Tests that ran while the table was being rebuilt may have seen either version."""
+    attempt = evaluation.evidence and evaluation.evidence.attempt
+    if (
+        evaluation.pending_since
+        and attempt
+        and attempt.run_id != run_id
+        and evaluation.pending_since > attempt.built_at
+    ):
+        return with_block(evaluation, "run_incomplete")
+    return evaluation

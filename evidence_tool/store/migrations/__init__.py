@@ -1,0 +1,1 @@
+"""Alembic revisions that bring an older ledger to this release's format."""

@@ -1,0 +1,75 @@
+"""Changes: the moments at which some of an asset's partitions got a new version."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from evidence_tool.artifacts.model import Changes
+from evidence_tool.verdict.definitions import Definition, Lookback
+from evidence_tool.verdict.facts import AssetFact, Report, Work
+from evidence_tool.verdict.keys import WHOLE, shifted_keys
+
+EVERY_PARTITION = (WHOLE,)
+
+
+class Change(NamedTuple):
+    at: datetime
+    keys: tuple[str, ...]
+    origin: str  # the dbt invocation, if any
+
+
+def kind_of(work: Work, definition: Definition) -> Changes:
+    """What this build changed. With no key, a model that builds by partition chooses its own rows."""
+    kind = work.changes or definition.changes
+    if kind == "partitions" and WHOLE in work.keys:
+        return "whole" if definition.placeholder else "unknown"
+    return kind
+
+
+def keys_written(work: Work, definition: Definition) -> tuple[str, ...]:
+    by_key = definition.divided and kind_of(work, definition) in ("partitions", "unknown")
+    return work.keys if by_key else EVERY_PARTITION
+
+
+def own_changes(
+    facts: Iterable[AssetFact], definition: Definition, identity: str | None
+) -> tuple[list[Change], str | None]:
+    """The changes that the facts show, and the asset's identity after them.
+
+    The identity is its relation, and for a view also its SQL. With a new one, every partition is new.
+    """
+    changes = []
+    works = []
+    for fact in facts:
+        if isinstance(fact, Report) and fact.succeeded:
+            changes.append(Change(fact.at, tuple({definition.rows_of(key): None for key in fact.keys}), ""))
+        elif isinstance(fact, Work) and (fact.wrote or fact.half_written or definition.is_ephemeral):
+            works.append(fact)
+    for work in sorted(works, key=lambda work: (work.built_at, work.at, work.invocation)):
+        is_view = kind_of(work, definition) == "view"
+        new = f"{(work.relation or '').casefold()} {work.sql_digest or work.checksum if is_view else ''}"
+        at = work.built_at if work.build else work.started
+        if new != identity and (identity is not None or is_view):
+            changes.append(Change(at, EVERY_PARTITION, work.invocation))
+        elif not is_view:
+            changes.append(Change(at, keys_written(work, definition), work.invocation))
+        identity = new
+    return changes, identity
+
+
+def seen_through(view: Definition, lookback: Lookback, changes: Iterable[Change]) -> Iterator[Change]:
+    """A parent's changes, as changes of a view that reads it."""
+    for change in changes:
+        if change.keys == EVERY_PARTITION or not view.divided or not isinstance(lookback, int):
+            yield change._replace(keys=EVERY_PARTITION)
+        elif lookback:
+            later = {own for key in change.keys for own in shifted_keys(key, range(lookback + 1), "day")}
+            yield change._replace(keys=tuple(sorted(later)))
+        else:
+            yield change
+
+
+def merged(changes: Iterable[Change]) -> list[Change]:
+    """One for each invocation and set of keys, so that a long chain of views does not pile them up."""
+    latest = {(change.origin or change.at, change.keys): change for change in sorted(changes)}
+    return sorted(latest.values())
