@@ -68,7 +68,8 @@ def expect_freshness(project: Project, invocation: Invocation) -> None:
                 absent.append(asset.name)
     if absent:
         warnings.warn(
-            f"sources.json has no freshness for {join_truncated(absent)}: not selected, or the query crashed.",
+            f"sources.json has no freshness for {join_truncated(absent)}: "
+            "not selected, or the query crashed.",
             RuntimeWarning,
             stacklevel=2,
         )

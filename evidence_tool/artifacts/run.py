@@ -109,6 +109,7 @@ def _adopt(older: Run, newer: Run) -> None:
 def _refuse_older(invocation: Invocation, path: Path, not_before: datetime | None) -> None:
     if not_before and invocation.finished < utc(not_before):
         raise EvidenceError(
-            f"{path} was written at {format_time(invocation.finished)}, before --not-before {format_time(not_before)}. "
+            f"{path} was written at {format_time(invocation.finished)}, "
+            f"before --not-before {format_time(not_before)}. "
             "It is left over from an earlier run: see why dbt wrote no results, and rerun it."
         )

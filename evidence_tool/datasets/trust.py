@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from evidence_tool.datasets.causes import Cause, Causes
 from evidence_tool.datasets.relations import Relations, is_ambiguous
 from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex
 from evidence_tool.lineage.reach import Need, Reach
+from evidence_tool.lineage.schema import GraphLike, Node
 from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.definitions import Dataset, Definition
@@ -22,7 +22,7 @@ from evidence_tool.verdict.evaluation import VERDICTS, Verdict, is_usable
 from evidence_tool.verdict.facts import DAWN
 from evidence_tool.verdict.wording import short_name
 
-Graph = dict[str, Any]
+Graph = GraphLike
 
 _MOST_CAUSES = 20
 
@@ -79,11 +79,11 @@ def recorded_graphs(view: LedgerView) -> list[Graph]:
     return [project.graph for project in view.projects() if project.graph]
 
 
-def metric_nodes(graph: Graph) -> list[dict[str, Any]]:
+def metric_nodes(graph: Graph) -> list[Node]:
     return [node for node in graph["nodes"] if node["kind"] in METRIC_KINDS]
 
 
-def find_metric(graphs: Sequence[Graph], name: str) -> tuple[Graph, dict[str, Any]]:
+def find_metric(graphs: Sequence[Graph], name: str) -> tuple[Graph, Node]:
     if not graphs:
         raise EvidenceError(
             f"The ledger knows no metrics, so not `{name}`. Run `generate` in the project that has it."

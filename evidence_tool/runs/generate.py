@@ -229,7 +229,8 @@ def _refuse_the_future(run: Run, now: datetime) -> None:
 
 def _warn_of_move(moved: list[str]) -> None:
     warnings.warn(
-        f"This run has {join_truncated([short_name(asset) for asset in moved])} in another database or schema than the "
+        f"This run has {join_truncated([short_name(asset) for asset in moved])} "
+        "in another database or schema than the "
         "ledger, as a CI target would. It releases nothing (other_relation). "
         "If the tables have moved, pass --relocate.",
         RuntimeWarning,

@@ -36,7 +36,7 @@ def _graph(project: Project) -> dict[str, Any] | None:
 
     try:
         with warnings.catch_warnings(action="ignore"):  # `lineage` gives them
-            return Engine(target_dir=project.target_dir).shared_lineage(redact_sql=True)
+            return dict(Engine(target_dir=project.target_dir).shared_lineage(redact_sql=True))
     except EvidenceError as error:
         warnings.warn(f"The metrics are left out of the ledger. {error}", RuntimeWarning, stacklevel=2)
         return None

@@ -59,7 +59,8 @@ def run_keys(run: Run, partition: str | None) -> list[str]:
     if worked and given != worked:
         raise EvidenceError(
             f"--partition {partition} contradicts run_results.json, in which dbt checked "
-            f"{join_truncated(partitions.spans(worked))}. Run dbt for that partition, or leave --partition out."
+            f"{join_truncated(partitions.spans(worked))}. "
+            "Run dbt for that partition, or leave --partition out."
         )
     return given
 
