@@ -208,7 +208,7 @@ def _worst_null_rate(checks: list[Check]) -> float | None:
 def _metrics(
     workspace: Workspace, evaluator: TrustEvaluator, graph: Graph, keys: list[str], pool: Pool[Any]
 ) -> list[dict[str, Any]]:
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"id": node["id"], "name": node["name"], "label": node["label"], "cells": []}
         for node in metric_nodes(graph)
     ]

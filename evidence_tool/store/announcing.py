@@ -93,19 +93,27 @@ class Announcer:
     ) -> Iterator[NewEvent]:
         slot = (new.asset, new.partition)
         if new.state == "PENDING":
-            if old.state != "PENDING" or note:
+            # A withdrawal does not wait for the producer, which may never finish.
+            if is_withdrawn := old.settled in USABLE and new.settled in ("FAILED", "SKIPPED"):
+                yield self._settled_event(old, new, evaluation, note)
+            if old.state != "PENDING" or note or is_withdrawn:
                 yield NewEvent(self._now, "UPDATE", *slot, "PENDING", note=note or "")
-            if KINDS.get(old.settled) != "ready" or new.settled in USABLE:
-                return
+            return
         is_new_run = new.source != old.source and new.basis == "evidence"
-        if is_new_run and "PENDING" not in (old.state, new.state) and new.settled != "SKIPPED":
+        if is_new_run and old.state != "PENDING" and new.settled != "SKIPPED":
             yield NewEvent(self._now, "UPDATE", *slot, "PENDING")
+        yield self._settled_event(old, new, evaluation, note)
+
+    def _settled_event(
+        self, old: PartitionState, new: PartitionState, evaluation: Evaluation, note: str | None
+    ) -> NewEvent:
         # A waiver changes no state, and must not look like a second failure.
         entered = (old.state, old.source) != (new.state, new.source)
-        yield NewEvent(
+        return NewEvent(
             self._now,
             _EVENT_ON_ENTERING.get(new.settled, "UPDATE") if entered else "UPDATE",
-            *slot,
+            new.asset,
+            new.partition,
             new.settled,
             new.basis,
             evaluation.run_id,

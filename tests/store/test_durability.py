@@ -50,6 +50,7 @@ def test_generate_killed_at_any_point(workspace, artifacts):
     artifacts.daily("orders").daily("total", ["orders"])
     tool.generate(workspace, [artifacts.build(partition="first")])
     left_a_folder = 0
+    workspace.clock.advance(days=30)  # each run is an hour after the last
     for last in count(1):
         folder = artifacts.build(partition=(key := f"step={last}"))
         status = in_child(lambda: (die_at_step(last, workspace.store), tool.generate(workspace, [folder])))  # noqa: B023
@@ -84,6 +85,7 @@ def test_a_killed_run_is_judged_again_if_the_evidence_has_moved_on(workspace, ar
 
 def test_eight_writers_lose_nothing(workspace, artifacts):
     artifacts.model("orders").model("total", ["orders"])
+    workspace.clock.advance(days=30)
     shared, barrier = artifacts.build(partition="shared"), FORK.Barrier(8)
     jobs = [
         [shared] + [artifacts.build(partition=f"job={job}.{turn}") for turn in range(3)] for job in range(8)
