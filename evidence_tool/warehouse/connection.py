@@ -33,11 +33,14 @@ class Connection(Struct, frozen=True):
     target_dir: Path  # the user's, which is only read
     options: Sequence[str] = ()  # of --target, --profile, --profiles-dir, --vars and --threads
 
-    def start(self, command: Sequence[str], project_dir: Path, scratch: Path) -> str:
+    def start(
+        self, command: Sequence[str], project_dir: Path, scratch: Path, threads: int | None = None
+    ) -> str:
         """Runs dbt with all that it writes going to `scratch`, and gives what it printed about errors."""
         arguments = [
             *command,
             *self.options,
+            *(("--threads", str(threads)) if threads else ()),
             *("--project-dir", str(project_dir), "--target-path", str(scratch / "target")),
             *("--log-path", str(scratch / "logs"), "--log-level-file", "none", "--log-level", "error"),
             *("--write-json", "--no-use-colors", "--no-partial-parse"),

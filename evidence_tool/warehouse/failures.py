@@ -15,6 +15,14 @@ Cause = Literal[
     "query_failed",
     "dbt_failed",
     "interrupted",
+    "no_atomic_replace",
+    "unusable_name",
+    "target_in_project",
+    "target_not_ours",
+    "target_shared",
+    "schema_changed",
+    "partitioning_changed",
+    "copy_differs",
 ]
 
 REASONS: dict[Cause, str] = {
@@ -28,6 +36,14 @@ REASONS: dict[Cause, str] = {
     "query_failed": "The warehouse refused a query. Check that the table exists, and the privileges on it.",
     "dbt_failed": "dbt stopped before it reached this asset. Run `dbt debug`.",
     "interrupted": "The command was interrupted before this asset was done.",
+    "no_atomic_replace": "This engine or connector cannot replace rows atomically. See docs/promotion.md.",
+    "unusable_name": "The promoted table's name has a quote or another character that is unsafe. Rename it.",
+    "target_in_project": "The promoted table would be a dbt model or source. Promote to another schema.",
+    "target_not_ours": "A table of that name exists, and promotion did not create it. Use another schema.",
+    "target_shared": "The promoted table's name is another asset's or project's too. Use another schema.",
+    "schema_changed": "A column was removed or changed type. Alter the promoted table to match, or drop it.",
+    "partitioning_changed": "The promoted table is partitioned in another way. Drop it, and promote again.",
+    "copy_differs": "The rows that were written do not have the fingerprint that was checked. Promote again.",
 }
 
 

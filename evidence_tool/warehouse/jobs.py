@@ -57,7 +57,12 @@ class _Results(Struct):
 
 
 def run_jobs(
-    connection: Connection, catalog: Catalog, macro: str, jobs: Sequence[object], shape: type[T]
+    connection: Connection,
+    catalog: Catalog,
+    macro: str,
+    jobs: Sequence[object],
+    shape: type[T],
+    threads: int | None = None,
 ) -> list[T | Failure]:
     """Each job's answer, in order. With no jobs, dbt is not started."""
     if not jobs or connection.program.interrupted:
@@ -70,7 +75,7 @@ def run_jobs(
             text = json.dumps(json.dumps(msgspec.to_builtins(job)))
             call = f"tojson({PACKAGE}.{macro}(fromjson({text})))"
             (scratch / "tests" / f"job_{number}.sql").write_text(f"{{{{ {call} if execute }}}}")
-        output = connection.start(["test", "--no-populate-cache"], scratch, scratch)
+        output = connection.start(["test", "--no-populate-cache"], scratch, scratch, threads)
 
         messages = _messages(scratch / "target")
         answers: list[T | Failure] = []

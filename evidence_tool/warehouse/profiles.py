@@ -49,9 +49,9 @@ class Profile(Struct, frozen=True):
     @property
     def recipe(self) -> str:
         """Two fingerprints say something about each other only if their profiles have the same recipe."""
-        split = self.partitioning and (self.partitioning.column.strip('"`').lower(), self.partitioning.zone)
-        made = [self.method, self.engine_version, self.columns, split]
-        return hashlib.sha256(msgspec.json.encode(made)).hexdigest()[:16]
+        split = self.partitioning
+        column, zone = (split.column, split.zone) if split else (None, None)
+        return recipe_of(self.method, self.engine_version, self.columns, column, zone)
 
     @property
     def whole(self) -> PartitionProfile | None:
@@ -77,6 +77,13 @@ class _Answer(Struct):
     started: datetime
     finished: datetime
     groups: list[_Group]
+
+
+def recipe_of(
+    method: str, version: str, columns: dict[str, str], column: str | None, zone: str | None
+) -> str:
+    made = [method, version, columns, column and column.strip('"`').lower(), zone]
+    return hashlib.sha256(msgspec.json.encode(made)).hexdigest()[:16]
 
 
 def combine(parts: Iterable[PartitionProfile]) -> PartitionProfile:

@@ -14,7 +14,7 @@ from tests.support.tools import BIN, env_bin, free_port
 # The server is short-lived: the optimizing compiler would cost more than it saves.
 JVM = ("-Xmx2G", "-Djdk.attach.allowAttachSelf=true", "-XX:TieredStopAtLevel=1")
 # Each connector's catalog has its name. Only these are loaded, since loading all takes half a minute.
-CONNECTORS = ("memory",)
+CONNECTORS = ("memory", "iceberg")
 
 
 def _configure(folder, home, port):
@@ -39,6 +39,10 @@ def _configure(folder, home, port):
     for name in CONNECTORS:
         (folder / "plugin" / name).symlink_to(home / "opt" / "trino-server" / "plugin" / name)
         files[f"catalog/{name}.properties"] = (f"connector.name={name}",)
+    files["catalog/iceberg.properties"] += (
+        "iceberg.catalog.type=TESTING_FILE_METASTORE",
+        f"hive.metastore.catalog.dir={(folder / 'iceberg').as_uri()}",
+    )
     for name, lines in files.items():
         (folder / "etc" / name).write_text("\n".join(lines) + "\n")
 

@@ -7,7 +7,8 @@ from evidence_tool.artifacts.manifest import read_manifest
 from evidence_tool.runs.arguments import DbtArguments
 from evidence_tool.runs.process import Dbt
 from evidence_tool.warehouse.connection import Connection
-from evidence_tool.warehouse.profiles import ProfileRequest, take_profiles
+from evidence_tool.warehouse.profiles import PartitionProfile, ProfileRequest, take_profiles
+from evidence_tool.warehouse.promotion import PromotionRequest, promote
 from tests.support.dbt import Project
 
 RUN_SQL = """
@@ -64,6 +65,15 @@ class Site:
     def profile(self, requests, *words):
         """Results under the names that the requests have."""
         return dict(zip(requests, take_profiles(self.connect(*words), list(requests.values())), strict=True))
+
+    def promotion(self, name, profile, keys, schema, **settings):
+        """A request to copy `keys` as the profile found them."""
+        copy = {key: profile.partitions.get(key, PartitionProfile()).fingerprint for key in keys}
+        asset = self.assets[name]
+        return PromotionRequest(asset.id, asset.relation, schema, profile.partitioning, copy, **settings)
+
+    def promote(self, requests, *words):
+        return dict(zip(requests, promote(self.connect(*words), list(requests.values())), strict=True))
 
     def sql(self, *statements):
         """The rows of each statement, as text."""

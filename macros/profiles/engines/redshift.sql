@@ -1,6 +1,6 @@
 {# Each is defined, since dbt would otherwise give Redshift PostgreSQL's. #}
 {% macro redshift__fingerprint_form() %}
-    {{ return({'method': 'redshift-farmfingerprint64-1', 'version': 'version()', 'text': 'varchar(40)'}) }}
+    {{ return({'method': 'redshift-farmfingerprint64-1', 'version': 'version()', 'text': 'varchar(65535)'}) }}
 {% endmacro %}
 
 {# The catalog does not list the columns of late-binding views and external tables. #}
