@@ -46,6 +46,7 @@ bench: $(VENV)/.dev .envs/colibri
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.support.reference > docs/commands.md
+	$(BIN)/mkdocs build
 
 lock: $(VENV)/.dev
 	$(LOCK) pyproject.toml --all-extras --group dev -o requirements/dev.txt
