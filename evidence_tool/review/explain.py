@@ -11,9 +11,9 @@ from evidence_tool.datasets.answers import Answer, answer_from
 from evidence_tool.datasets.causes import Cause, Causes
 from evidence_tool.datasets.gate import is_reader
 from evidence_tool.datasets.readers import Readers
-from evidence_tool.datasets.repair import Command, repair_commands, slots_of, tainted_below
 from evidence_tool.datasets.trust import Graph
 from evidence_tool.datasets.waivers import Waiver, as_waiver, waivers_of
+from evidence_tool.review.next_steps import advice_for, commands_for, commands_for_reader
 from evidence_tool.store import facts
 from evidence_tool.store.triggers import Trigger, relying_on
 from evidence_tool.store.view import LedgerView, reading
@@ -22,7 +22,6 @@ from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.definitions import Dataset, Definition
 from evidence_tool.verdict.evaluation import Evaluation
 from evidence_tool.verdict.facts import Work
-from evidence_tool.verdict.judge import Slot, next_action
 from evidence_tool.verdict.keys import WHOLE, covers
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check, Decision, Record
@@ -91,13 +90,7 @@ def _of_reader(workspace: Workspace, view: LedgerView, readers: Readers, name: s
     causes, (answer,) = readers.trust(name, key).causes, readers.answers(name, [key], strict=False)
     kind, _, own = name.partition(":")
     told = Explanation(Dataset(name, own, "", kind.lower()), answer, upstream=list(causes), metrics=[])
-    held = [
-        cause
-        for cause in causes
-        if cause.verdict in ("blocked", "unknown") and cause.asset in view.graph.parents
-    ]
-    slots = [(cause.asset, own) for cause in held for own in partitions.expand(cause.partition)]
-    told.commands = _commands(workspace, view, slots, key)
+    told.commands = commands_for_reader(workspace, view, causes, key)
     return told
 
 
@@ -124,45 +117,11 @@ def _of_dataset(
         evaluation.checks,
         {code: describe_reason(evaluation, code) for code in codes},
     )
-    if codes and evaluation.status != "passed":
-        told.advice = next_action(codes, evaluation.checks)
+    told.advice = advice_for(evaluation, told.upstream)
     if evaluation.evidence and (run := facts.run_of(view.db, evaluation.evidence.work, definition.project)):
         told.target, told.recorded_by = run[0].target, run[1]
-    if evaluation.verdict not in ("release", "note") and not definition.retired:
-        told.commands = _commands(workspace, view, [(asset, evaluation.partition_key)], key)
-    elif evaluation.unconfirmed:
-        told.commands = repair_commands(
-            workspace, view, [(asset, evaluation.partition_key)], unconfirmed=True
-        )
+    told.commands = commands_for(workspace, view, evaluation, key)
     return told
-
-
-def _commands(workspace: Workspace, view: LedgerView, slots: list[Slot], key: str) -> list[Command]:
-    """For these, and for the descendants that wait on them."""
-    evaluator, assets = view.evaluator, {asset for asset, _ in slots}
-    evaluations = [evaluator.answer(*slot) for slot in slots]
-    failures = {taint.failure for found in evaluations for taint in (*found.faults, *found.upstream)}
-    failures |= {
-        taint.failure
-        for asset in assets
-        for taint in evaluator.knowledge.state(asset).past
-        if taint.reaches(key)
-    }
-    below = [
-        asset
-        for asset in reachable(view.graph.children, assets)
-        if not evaluator.knowledge.definition(asset).retired
-    ]
-    evaluator.knowledge.load(below, [key])
-    waiting = [
-        (asset, key)
-        for asset in below
-        if not (found := evaluator.answer(asset, key)).is_usable()
-        if found.state != "NONE" or (evaluator.knowledge.definition(asset).dataset.has_build and key != WHOLE)
-    ]
-    return repair_commands(
-        workspace, view, slots + waiting + slots_of(tainted_below(view, assets, failures), [key])
-    )
 
 
 def _other_attempts(view: LedgerView, evaluation: Evaluation, standing: Record | None) -> list[Attempt]:
