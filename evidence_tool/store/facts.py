@@ -15,13 +15,23 @@ from evidence_tool.store import tables
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.rows import batches, fetch, put_rows
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, AssetFact, Described, Fact, ProjectDescribed, RunRecorded, Work
+from evidence_tool.verdict.facts import (
+    DAWN,
+    AssetFact,
+    Described,
+    Fact,
+    ProjectDescribed,
+    RunRecorded,
+    TokenChanged,
+    Work,
+)
 from evidence_tool.verdict.knowledge import KeyRange
 
 CHAIN_START = "0" * 64
 
 # The subjects of facts that are about no asset. No dataset's id starts with a space.
 _DEFINITIONS, _PROJECT, _RUN = " definitions", " project ", " run "
+_TOKENS = " tokens"
 _AFTER = "~"  # sorts after all that can follow a time key in the key of one of its parts
 _IN_BULK = (Work, Described, ProjectDescribed)
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
@@ -77,6 +87,8 @@ def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
         return kind, _DEFINITIONS, "", "", at
     if isinstance(fact, ProjectDescribed):
         return kind, _PROJECT + fact.project, "", "", at
+    if isinstance(fact, TokenChanged):
+        return kind, _TOKENS, "", "", at
     return (
         kind,
         fact.asset,
@@ -134,6 +146,18 @@ def projects(db: Db, recorded_by: str | None = None, name: str | None = None) ->
     )
     query = select(_facts.body, _facts.packed).where(_facts.position.in_(last)).order_by(_facts.subject)
     return [decode(*row) for row in fetch(db, query)]
+
+
+def token_changes(db: Db) -> list[TokenChanged]:
+    """Oldest first."""
+    query = select(_facts.body, _facts.packed).where(_facts.subject == _TOKENS).order_by(_facts.position)
+    return [decode(*row) for row in fetch(db, query)]
+
+
+def has_news(db: Db, asset: str, position: int) -> bool:
+    """Whether a fact about the asset follows that position."""
+    query = select(_facts.position).where(_facts.subject == asset, _facts.position > position)
+    return db.scalar(query.limit(1)) is not None
 
 
 def newest_run(db: Db, project: str) -> str:

@@ -141,3 +141,22 @@ pending = Table(
     "evidence_owed", metadata, *_key("target", "stream"), Column("entry", Integer, primary_key=True)
 )
 published = Table("evidence_published", metadata, *_key("target", "idempotency_key"))
+
+# For each chat target: the incidents that it has been told of, and that have not recovered.
+incidents = Table("evidence_incidents", metadata, *_key("target", "id"), *_text("body"))
+
+# The service's tokens, which are a cache of the facts about them, and the POSTs that it answered lately.
+tokens = Table(
+    "evidence_tokens",
+    metadata,
+    *_key("digest"),
+    *_text("name", "role", "created_at", "created_by", "revoked_at", "revoked_by"),
+)
+requests = Table(
+    "evidence_requests",
+    metadata,
+    *_key("actor", "idempotency_key"),
+    *_text("digest", "at", "subject", "answer"),
+    Column("position", Integer),
+    Index("evidence_requests_by_time", "at"),
+)

@@ -7,7 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from evidence_tool.common.times import stamp
-from evidence_tool.store import cache, facts, states
+from evidence_tool.store import cache, facts, states, tokens
 from evidence_tool.store.announcing import Announcer
 from evidence_tool.store.cache import FactsOnly, LedgerSource
 from evidence_tool.store.ledger import Db, LedgerError
@@ -126,6 +126,7 @@ def rebuild_caches(db: Db, now: datetime, silent: bool = False) -> int:
     """Make every cache again from the facts, and give the number of datasets."""
     evaluator, touches = replayed(db, now)
     cache.clear(db)
+    tokens.rebuild(db)
     cache.save_definitions(db, evaluator.knowledge.all_definitions().values())
     cache.save_table_states(db, evaluator.knowledge, touches)
     Announcer(db, evaluator, silent).refresh(touches)

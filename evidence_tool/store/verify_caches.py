@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
-from evidence_tool.store import states
+from evidence_tool.store import states, tokens
 from evidence_tool.store.announcing import evaluated, state_after
 from evidence_tool.store.cache import LedgerSource
 from evidence_tool.store.ledger import Db
@@ -22,6 +22,8 @@ _DETAIL = "is not what the facts give. Run `evidence_tool ledger rebuild`"
 
 def stale_caches(db: Db, now: datetime) -> Iterator[tuple[str, str]]:
     """Where each difference is, and what to say of it."""
+    if tokens.stored(db) != tokens.on_record(db):
+        yield "the list of tokens", _DETAIL
     evaluator, touches = replayed(db, now)
     knowledge, cached = evaluator.knowledge, LedgerSource(db)
     try:

@@ -24,6 +24,10 @@ from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.record import Record
 
 
+class UnknownDatasetError(EvidenceError):
+    """No dataset in the ledger has that name."""
+
+
 class LedgerView:
     def __init__(self, db: Db, now: datetime) -> None:
         self.db, self.now = db, now
@@ -73,7 +77,7 @@ class LedgerView:
     def require(self, name: str) -> Definition:
         if definition := self.find(name):
             return definition
-        raise EvidenceError(f"The ledger knows no dataset `{name}`.{self.hint_for(name)}")
+        raise UnknownDatasetError(f"The ledger knows no dataset `{name}`.{self.hint_for(name)}")
 
     def hint_for(self, unknown: str) -> str:
         names = [definition.dataset.name for definition in self.definitions().values()]

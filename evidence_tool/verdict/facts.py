@@ -46,6 +46,16 @@ class ProjectDescribed(_Fact, tag="project", kw_only=True):
     graph: dict[str, Any] | None = None  # the lineage graph, with its SQL and descriptions hidden
 
 
+class TokenChanged(_Fact, tag="token", kw_only=True):
+    """A token of the service was created, or revoked. The token itself is kept nowhere."""
+
+    name: str
+    role: str
+    digest: str
+    by: str
+    revoked: bool = False
+
+
 class _AboutAsset(_Fact, kw_only=True):
     asset: str
     keys: tuple[str, ...]
@@ -163,4 +173,4 @@ class Consumed(_Statement, tag="consumed", kw_only=True):
 
 
 AssetFact = Work | Started | Stopped | Report | Hold | WaiverGiven | Recall | Lift | Consumed
-Fact = AssetFact | RunRecorded | Described | ProjectDescribed
+Fact = AssetFact | RunRecorded | Described | ProjectDescribed | TokenChanged

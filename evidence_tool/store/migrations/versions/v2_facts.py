@@ -35,6 +35,19 @@ def upgrade() -> None:
     _index_where_set("evidence_partition_states_awaiting_work", "evidence_partition_states", "awaits_work_on")
     for column in (*_text("notice", "codes"), Column("withdrawal", Boolean)):
         op.add_column("evidence_events", column)
+    op.create_table("evidence_incidents", *_key("target", "id"), *_text("body"))
+    op.create_table(
+        "evidence_tokens",
+        *_key("digest"),
+        *_text("name", "role", "created_at", "created_by", "revoked_at", "revoked_by"),
+    )
+    op.create_table(
+        "evidence_requests",
+        *_key("actor", "idempotency_key"),
+        *_text("digest", "at", "subject", "answer"),
+        Column("position", Integer),
+    )
+    op.create_index("evidence_requests_by_time", "evidence_requests", ["at"])
     convert(op.get_bind())
     for table in ("evidence_records", "evidence_datasets", "evidence_states", "evidence_waivers"):
         op.drop_table(table)
