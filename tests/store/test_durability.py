@@ -1,6 +1,5 @@
 """Kills, crowds and full disks."""
 
-import multiprocessing
 import os
 import resource
 import signal
@@ -15,18 +14,11 @@ from evidence_tool import EvidenceError, Workspace
 from evidence_tool.store import tables
 from tests.support.fixtures import files_in
 from tests.support.ledger import ask, record
+from tests.support.processes import FORK, in_child
 from tests.support.tools import free_port
 from tests.support.verdicts import DAY
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-FORK = multiprocessing.get_context("fork")
-
-
-def in_child(work):
-    child = FORK.Process(target=work)
-    child.start()
-    child.join()
-    return child.exitcode
 
 
 def die_at_step(last, store):

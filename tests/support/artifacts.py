@@ -10,7 +10,7 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from evidence_tool.artifacts.model import FIVE_CHECKS, PACKAGE
+from evidence_tool.artifacts.model import FIVE_CHECKS
 from evidence_tool.common import partitions
 
 START = datetime(2026, 4, 18, tzinfo=UTC)
@@ -63,7 +63,7 @@ class Artifacts:
     def test(self, name, reads, kind=None):
         """A generic test of the first asset that it reads, a unit test, or with no kind a singular test."""
         generic = kind not in (None, "unit")
-        namespace = PACKAGE if kind in FIVE_CHECKS else None
+        namespace = "run_evidence" if kind in FIVE_CHECKS else None
         arguments = {"partition_column": "day"} if kind in FIVE_CHECKS else {}
         self.nodes[name] = {
             "unique_id": f"{'unit_test' if kind == 'unit' else 'test'}.shop.{name}",
