@@ -6,13 +6,26 @@ A change here needs a revision in `migrations/`, and a higher `VERSION`.
 from typing import Any
 
 from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy.ext.compiler import compiles
 
 VERSION = 2
 
 metadata = MetaData()
 
-# Byte order on PostgreSQL too, so that a day's hours are one range of the index.
-TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
+class _BytewiseText(Text):
+    """Sorts by bytes on PostgreSQL too, so that a day's hours are one range of the index.
+
+    `Text(collation="C")` would put COLLATE after each parameter as well, which BETWEEN does not allow.
+    """
+
+
+@compiles(_BytewiseText, "postgresql")
+def _with_collation(*_: object, **__: object) -> str:
+    return 'TEXT COLLATE "C"'
+
+
+TEXT = _BytewiseText()
 
 
 def _key(*names: str) -> list[Column[Any]]:

@@ -1,27 +1,29 @@
 """A varied store of the first release, upgraded on either database. See first_release.py."""
 
 import json
-import os
-import signal
 import sqlite3
 import tarfile
 from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
-from sqlalchemy import Engine, MetaData, NullPool, create_engine, event, inspect
+from sqlalchemy import MetaData, NullPool, create_engine, inspect
 
 import evidence_tool as tool
 from evidence_tool.publish.publishing import publish
-from evidence_tool.store import tables
 from tests.publish.shop import SECRET, webhook
 from tests.publish.stand_ins import Server
 from tests.store.first_release import ARCHIVE, FIRST, SECOND, SETTINGS, THIRD, project
 from tests.support.fixtures import configure
-from tests.support.processes import in_child
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-USABLE = ("release", "note", "waived")
+
+# The answers that docs/upgrading.md says differ, each with the old verdict and the new.
+DIFFERENT = {
+    ("after_late", FIRST): ("release", "blocked"),
+    ("after_waived", FIRST): ("release", "waived"),
+    ("reloaded", FIRST): ("note", "blocked"),
+}
 
 
 def engine_of(workspace):
@@ -83,7 +85,6 @@ def differences(workspace, old):
         state, verdict = old["answers"][f"{answer.asset} {answer.partition}"]
         if (state, verdict) != (answer.state, answer.verdict):
             found[answer.asset.rpartition(".")[2], answer.partition] = (verdict, answer.verdict)
-            print(answer.asset, answer.partition, state, verdict, answer.state, answer.verdict, answer.reason)
     return found
 
 
@@ -91,14 +92,48 @@ def record_files(workspace):
     return {path: path.read_bytes() for path in workspace.store.glob("*/*.json")}
 
 
-def test_explore(workspace, old, hook, artifacts):
+def test_it_opens_whole_and_nothing_fires_again(workspace, old, hook, artifacts):
     files = record_files(workspace)
-    differences(workspace, old)
-    print(tool.verify(workspace, old["heads"][0]))
-    print([(t.consumer, t.partition) for t in tool.dispatch(workspace).triggers], heard(workspace, hook))
-    night = project(artifacts).build({"plain_waived:unique": "fail"}, partition=THIRD, at=workspace.clock.now() + timedelta(hours=1))
+    assert differences(workspace, old) == DIFFERENT
+    assert [verdict for _, verdict in old["answers"].values()].count("waived") >= 3
+    assert all(tool.verify(workspace, head).ok for head in old["heads"])
+    assert tool.dispatch(workspace).triggers == []
+    assert heard(workspace, hook) == [("unsent", FIRST, "FAILED")]  # which the first release had yet to send
+
+    night = project(artifacts).build(partition=THIRD, at=workspace.clock.now() + timedelta(hours=1))
     workspace.clock.advance(hours=2)
-    print("NIGHT", [(r.asset_key, r.reason_codes) for r in tool.generate(workspace, [night]).assets if r.status != "passed"])
-    differences(workspace, old)
-    print(tool.verify(workspace, old["heads"][0]))
-    print([(t.consumer, t.partition) for t in tool.dispatch(workspace).triggers if t.partition != THIRD], [h for h in heard(workspace, hook) if h[1] != THIRD])
+    tool.generate(workspace, [night])
+    assert {trigger.partition for trigger in tool.dispatch(workspace).triggers} == {THIRD, "unpartitioned"}
+    earlier = [told for told in heard(workspace, hook) if told[1] in (FIRST, SECOND)]
+    assert earlier == [("plain_waived", SECOND, "READY")]  # its failure has ended
+    assert tool.gate(workspace, "waived", FIRST)[0].verdict == "waived"
+    assert tool.verify(workspace, old["heads"][-1]).ok
+    assert len(files) > 80 and files.items() <= record_files(workspace).items()
+
+
+def schema_of(workspace):
+    with engine_of(workspace).connect() as db:
+        found = inspect(db)
+        return {
+            table: (
+                [(c["name"], repr(c["type"]), c["nullable"], c["default"]) for c in found.get_columns(table)],
+                found.get_pk_constraint(table),
+                found.get_unique_constraints(table),
+                [
+                    (index["name"], index["column_names"], index["unique"], where)
+                    for index in found.get_indexes(table)
+                    for where in [list(map(str, index.get("dialect_options", {}).values()))]
+                ],
+            )
+            for table in found.get_table_names()
+        }
+
+
+def test_the_migrated_schema_is_that_of_a_new_ledger(workspace, old):
+    assert workspace.ledger.upgrade() == 1
+    migrated = schema_of(workspace)
+    with engine_of(workspace).begin() as db:
+        for table in migrated:
+            db.exec_driver_sql(f"DROP TABLE {table}")
+    tool.begin(workspace, "web/clicks")
+    assert migrated == schema_of(workspace)
