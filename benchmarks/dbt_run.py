@@ -21,6 +21,13 @@ _QUERY = "\n".join(
         "    a.id from {{ ref('first_parent') }} as a join {{ ref('other_parent') }} as b using (id)",
     ]
 )
+# An ordinary project: half tables, three views in ten, and two kinds of incremental model.
+MIXED = (
+    *[{"materialized": "table"}] * 5,
+    *[{"materialized": "view"}] * 3,
+    {"materialized": "incremental", "meta": {"builds_by_partition": True}},
+    {"materialized": "incremental"},
+)
 _TESTS = {
     "column_0": ["unique", "not_null"],
     "column_1": [{"accepted_values": {"arguments": {"values": [2, 3, 4]}}}],
@@ -52,13 +59,16 @@ def real_build():
         ]
 
 
-def write_run(artifacts, models, folder, chain=False):
-    """In layers, where 1 test in 100 warns and a few of the last layer fail; or a chain under one failure."""
+def write_run(artifacts, models, folder, chain=False, configs=({},), roots=("first_parent", "other_parent")):
+    """In layers, where 1 test in 100 warns and a few of the last layer fail; or a chain under one failure.
+
+    Each model is a view, unless it gets another of the `configs`.
+    """
     manifest, results = json.loads(json.dumps(artifacts))
     copied = [result for result in results["results"] if "copied_model" in result["unique_id"]]
-    template = json.dumps([(manifest["nodes"].pop(one["unique_id"]), one) for one in copied])
+    template = json.dumps([(manifest["nodes"].pop(result["unique_id"]), result) for result in copied])
     results["results"] = [result for result in results["results"] if result not in copied]
-    chance, above = random.Random(0), ["first_parent", "other_parent"]
+    chance, above = random.Random(0), roots
     width = 1 if chain else models // LAYERS
     for first in range(0, models, width):
         layer = [f"orders_{number:05}" for number in range(first, first + width)]
@@ -76,6 +86,8 @@ def write_run(artifacts, models, folder, chain=False):
                     result.update(status="fail", failures=7)
                 elif roll < 0.01:
                     result.update(status="warn", failures=3)
+                if node["resource_type"] == "model":
+                    node["config"] |= configs[len(manifest["nodes"]) // 5 % len(configs)]
                 manifest["nodes"][node["unique_id"]] = node
                 results["results"].append(result)
         above = layer

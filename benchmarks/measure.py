@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,12 @@ def run(command: Command) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / per_mebibyte)
 
 
+def in_a_process(function: Callable[..., object], *arguments: object) -> None:
+    """For work that would raise this process's peak memory, and with it that of all that it measures."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(function, *arguments).result()
+
+
 def compare(commands: Mapping[str, Command | Callable[[], Command]], rounds: int = 3) -> dict[str, Cost]:
     """Prints and gives each command's median cost. They take turns, so that a busy spell slows them alike.
 
@@ -52,7 +59,7 @@ def compare(commands: Mapping[str, Command | Callable[[], Command]], rounds: int
     return medians
 
 
-def within(what: str, ratio: float, limit: float) -> bool:
+def within(what: str, ratio: float, limit: float, unit: str = "x") -> bool:
     """Prints a ratio beside its target, and says whether it meets it."""
-    print(f"  {what:<44}{ratio:7.2f} x (at most {limit:g}: {'met' if ratio <= limit else 'MISSED'})")
+    print(f"  {what:<44}{ratio:7.2f} {unit} (at most {limit:g}: {'met' if ratio <= limit else 'MISSED'})")
     return ratio <= limit

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 import msgspec
 
@@ -27,27 +27,39 @@ _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
 _RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER}
 
 
-def read_data_test(
-    check_id: str, node: Node, assets: dict[str, Asset], macros: Mapping[str, Macro]
-) -> CheckSpec:
+def read_data_tests(
+    nodes: Iterable[tuple[str, Node]], assets: dict[str, Asset], macros: Mapping[str, Macro]
+) -> dict[str, CheckSpec]:
+    checks: dict[str, CheckSpec] = {}
+    kinds: dict[Hashable, str] = {}  # thousands of tests call the same few macros
+    for check_id, node in nodes:
+        kind = SINGULAR
+        if (generic := node.test_metadata) and generic.name:
+            called = node.depends_on and node.depends_on.macros
+            alike = generic.namespace, generic.name, called, tuple(check_id.split(".", 2)[:2])
+            kind = kinds.get(alike) or kinds.setdefault(alike, _kind(check_id, node, macros))
+        checks[check_id] = _read_data_test(check_id, node, kind, assets)
+    return checks
+
+
+def _read_data_test(check_id: str, node: Node, kind: str, assets: dict[str, Asset]) -> CheckSpec:
     arguments = (node.test_metadata and node.test_metadata.kwargs) or _NO_ARGUMENTS
-    kind = _kind(check_id, node, macros)
-    config = node.config or _NO_CONFIG
-    severity = config.severity
+    config, parents = node.config or _NO_CONFIG, node.parents
+    severity = config.severity.lower() if config.severity else None
+    check = CheckSpec(check_id, node.name or check_id, kind, parents, severity, text(arguments.column_name))
+    is_plain = len(parents) == 1 and parents[0] in assets and not assets[parents[0]].foreign
+    if not is_plain:
+        owners = _owners(node, arguments, assets)
+        check.owners = tuple([owner for owner in owners if not assets[owner].foreign])
+    if len(parents) > 1:
+        check.reads = tuple([parent for parent in parents if parent in assets])
+    if kind in FIVE_CHECKS:
+        check.partition_column = text(arguments.partition_column)
     meta = config.meta if config.meta and config.meta.columns else node.meta
-    return CheckSpec(
-        id=check_id,
-        name=node.name or check_id,
-        kind=kind,
-        owners=tuple(owner for owner in _owners(node, arguments, assets) if not assets[owner].foreign),
-        severity=severity.lower() if severity else None,
-        column=text(arguments.column_name),
-        filtered=bool(config.where),
-        partition_column=text(arguments.partition_column) if kind in FIVE_CHECKS else None,
-        signature=_signature(node, config),
-        reads=tuple(parent for parent in node.parents if parent in assets) if len(node.parents) > 1 else (),
-        about_columns=names(meta.columns) if meta and meta.columns else (),
-    )
+    if meta and meta.columns:
+        check.about_columns = names(meta.columns)
+    check.filtered, check.signature = bool(config.where), _signature(node, config)
+    return check
 
 
 def _signature(node: Node, config: Config) -> str | None:
@@ -118,6 +130,12 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
         return ()
     if node.test_metadata is None or len(read) < 2:
         return read
+    if (
+        attached
+        and attached in read
+        and len({assets[parent].name.partition(".")[0] for parent in read}) == len(read)
+    ):
+        return (attached,)  # it reads no namesake
     is_source, name = _declared_on(node, arguments)
     named = tuple(
         parent

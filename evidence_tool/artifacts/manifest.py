@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from evidence_tool.artifacts.assets import ASSET_KINDS, owner_name, read_asset
-from evidence_tool.artifacts.checks import read_data_test, read_unit_test
+from evidence_tool.artifacts.checks import read_data_tests, read_unit_test
 from evidence_tool.artifacts.decode import decode_file
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.marker import read_marker
@@ -56,7 +56,7 @@ def read_manifest(target_dir: Path) -> Manifest:
     assets = {
         key: read_asset(key, kind, node, owners, macros) for key, kind, node in nodes if kind in ASSET_KINDS
     }
-    checks = {key: read_data_test(key, node, assets, macros) for key, kind, node in nodes if kind == "test"}
+    checks = read_data_tests(((key, node) for key, kind, node in nodes if kind == "test"), assets, macros)
     markers = {}
     for check in checks.values():
         if check.kind in FIVE_CHECKS:

@@ -13,6 +13,7 @@ from evidence_tool.store import tables
 from evidence_tool.store.bundle import Bundle, file_name, sha256, unpack_record
 from evidence_tool.store.facts import CHAIN_START
 from evidence_tool.store.ledger import Db
+from evidence_tool.store.packing import PackingError, packer, unpack
 from evidence_tool.store.rows import fetch, put_rows
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.record import Record, report_path
@@ -65,8 +66,9 @@ def put_blocks(db: Db, run_id: str, files: Iterable[tuple[str, str, str, bytes]]
     """Each file is given with its asset and its partition, then its name and its content."""
     ordered = sorted((_slot(asset, key), name, body) for asset, key, name, body in files)
     parts = (ordered[start : start + _BLOCK_RECORDS] for start in range(0, len(ordered), _BLOCK_RECORDS))
+    pack = packer()
     rows = [
-        (run_id, part[0][0], zlib.compress(msgspec.msgpack.encode({name: body for _, name, body in part}), 1))
+        (run_id, part[0][0], pack(msgspec.msgpack.encode({name: body for _, name, body in part})))
         for part in parts
     ]
     put_rows(db, tables.record_blocks, rows)
@@ -75,8 +77,8 @@ def put_blocks(db: Db, run_id: str, files: Iterable[tuple[str, str, str, bytes]]
 def unpack_block(packed: bytes) -> Block | None:
     """None for one that is damaged."""
     try:
-        return msgspec.msgpack.decode(zlib.decompress(packed), type=Block)
-    except (msgspec.DecodeError, zlib.error, TypeError):
+        return msgspec.msgpack.decode(unpack(packed), type=Block)
+    except (msgspec.DecodeError, PackingError, TypeError):
         return None
 
 

@@ -1,7 +1,7 @@
 """The cached definitions and table states, and the ledger as the evaluator's source."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from sqlalchemy import Table, select
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store import facts, tables
 from evidence_tool.store.ledger import Db
+from evidence_tool.store.packing import PackingError, packer, unpack
 from evidence_tool.store.rows import batches, fetch, put_rows
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import NEVER, AssetFact
@@ -20,8 +21,8 @@ from evidence_tool.verdict.table import TableState
 T = TypeVar("T")
 
 _VERSION = re.compile(r"\.v\d[\w.]*$")
-_ENCODER = msgspec.json.Encoder()
-_DEFINITION, _STATE = msgspec.json.Decoder(Definition), msgspec.json.Decoder(TableState)
+_ENCODER, _STATE_ENCODER = msgspec.json.Encoder(), msgspec.msgpack.Encoder()
+_DEFINITION, _STATE = msgspec.json.Decoder(Definition).decode, msgspec.msgpack.Decoder(TableState).decode
 
 
 class LedgerSource(Source):
@@ -35,7 +36,7 @@ class LedgerSource(Source):
         return _load(self._db, tables.definitions, ids, _DEFINITION)
 
     def states(self, ids: Collection[str]) -> dict[str, TableState]:
-        return _load(self._db, tables.table_states, ids, _STATE)
+        return _load(self._db, tables.table_states, ids, lambda body: _STATE(unpack(body)))
 
     def past_parents(self) -> dict[str, list[str]]:
         columns = tables.table_states.c
@@ -88,11 +89,12 @@ def save_definitions(db: Db, definitions: Iterable[Definition]) -> None:
 
 
 def save_table_states(db: Db, knowledge: Knowledge, assets: Iterable[str]) -> None:
-    rows = []
+    rows, pack = [], packer()
     for asset in assets:
         state, reads = knowledge.state(asset), knowledge.definition(asset).reads
         past = [parent for parent in state.ever_read if parent not in reads]
-        rows.append((asset, _ENCODER.encode(past).decode() if past else None, _ENCODER.encode(state)))
+        body = pack(_STATE_ENCODER.encode(state))
+        rows.append((asset, _ENCODER.encode(past).decode() if past else None, body))
     put_rows(db, tables.table_states, rows, replace=True)
 
 
@@ -101,22 +103,20 @@ def clear(db: Db) -> None:
     db.execute(tables.table_states.delete())
 
 
-def _load(
-    db: Db, table: Table, ids: Collection[str] | None, decoder: msgspec.json.Decoder[T]
-) -> dict[str, T]:
+def _load(db: Db, table: Table, ids: Collection[str] | None, decode: Callable[[bytes], T]) -> dict[str, T]:
     query = select(table.c.id, table.c.body)
     queries = (
         [query.order_by(table.c.id)]
         if ids is None
         else [query.where(table.c.id.in_(batch)) for batch in batches(ids)]
     )
-    return {asset: _decoded(decoder, body) for query in queries for asset, body in fetch(db, query)}
+    return {asset: _decoded(decode, body) for query in queries for asset, body in fetch(db, query)}
 
 
-def _decoded(decoder: msgspec.json.Decoder[T], body: bytes) -> T:
+def _decoded(decode: Callable[[bytes], T], body: bytes) -> T:
     try:
-        return decoder.decode(body)
-    except (msgspec.DecodeError, TypeError) as error:
+        return decode(body)
+    except (msgspec.DecodeError, PackingError, TypeError) as error:
         raise EvidenceError(
             f"The ledger's cache is damaged: {error}. Run `evidence_tool ledger rebuild`."
         ) from error

@@ -1,7 +1,6 @@
 """The facts in the ledger, and the hash chain over them."""
 
 import hashlib
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
 from evidence_tool.store import tables
 from evidence_tool.store.ledger import Db
+from evidence_tool.store.packing import PackingError, packer, unpack
 from evidence_tool.store.rows import batches, fetch, put_rows
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import (
@@ -56,11 +56,11 @@ class FactRow(NamedTuple):
 def append(db: Db, facts: Iterable[Fact], recorded_at: str, actor: str) -> None:
     """`actor` is for the facts that do not say who made them."""
     position, chain = head(db)
-    rows = []
+    rows, pack = [], packer()
     for fact in facts:
         position += 1
         encoded, who = _ENCODER.encode(fact), getattr(fact, "by", actor)
-        packed = zlib.compress(encoded, 1) if isinstance(fact, _IN_BULK) else None
+        packed = pack(encoded) if isinstance(fact, _IN_BULK) else None
         chain = link(chain, recorded_at, who, packed or encoded)
         rows.append(
             (position, recorded_at, who, *index_of(fact), None if packed else encoded.decode(), packed, chain)
@@ -100,8 +100,8 @@ def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
 
 def decode(body: str | None, packed: bytes | None) -> Any:
     try:
-        return _DECODER.decode(zlib.decompress(packed) if packed else body or "")
-    except (msgspec.DecodeError, zlib.error, TypeError) as error:
+        return _DECODER.decode(unpack(packed) if packed else body or "")
+    except (msgspec.DecodeError, PackingError, TypeError) as error:
         raise EvidenceError(
             f"A fact in the ledger is damaged: {error}. Run `evidence_tool verify`."
         ) from error
