@@ -1,4 +1,4 @@
-"""`generate` on the first night and after a year, and the ledger's growth. Run: python -m benchmarks.nights"""
+"""`generate` on night 1 and night 365, and the ledger's growth. Run: python -m benchmarks.nights"""
 
 import itertools
 import json
