@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from evidence_tool.runs.build import build as build
     from evidence_tool.runs.generate import Provenance as Provenance
     from evidence_tool.runs.generate import generate as generate
+    from evidence_tool.runs.live import live_gate as live_gate
+    from evidence_tool.runs.recheck import recheck as recheck
     from evidence_tool.store.validation import validate as validate
     from evidence_tool.store.verify import verify as verify
     from evidence_tool.store.workspace import Workspace as Workspace
@@ -62,6 +64,8 @@ _HOMES = {
     "datasets.trust": ("trust",),
     "runs.build": ("build",),
     "runs.generate": ("Provenance", "generate"),
+    "runs.live": ("live_gate",),
+    "runs.recheck": ("recheck",),
     "store.validation": ("validate",),
     "store.verify": ("verify",),
     "store.workspace": ("Workspace",),

@@ -10,10 +10,12 @@ from evidence_tool.artifacts.assets import names, text
 from evidence_tool.artifacts.model import (
     FIVE_CHECKS,
     FRESHNESS,
+    NULL_RATES,
     PACKAGE,
     PRODUCER,
     SINGULAR,
     UNIT,
+    VOLUME,
     Asset,
     CheckSpec,
 )
@@ -24,7 +26,7 @@ _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
 _POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
 _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
 # Kinds that mean something to the tool. Another test of such a name carries its package in its kind.
-_RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER}
+_RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER, VOLUME, NULL_RATES}
 
 
 def read_data_tests(

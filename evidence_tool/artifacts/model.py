@@ -18,6 +18,7 @@ FIVE_CHECKS = (
     "partition_completeness",
 )
 UNIT, SINGULAR, FRESHNESS, PRODUCER = "unit", "singular", "freshness", "producer"
+VOLUME, NULL_RATES = "usual_volume", "usual_null_rates"  # the checks that learned ranges make
 
 Outcome = Literal["success", "warn", "fail", "error", "skipped", "reused", "unfinished", "unknown"]
 # What a successful build changes: every partition, the run's, the run's and perhaps others, or nothing,

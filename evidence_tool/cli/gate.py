@@ -1,6 +1,7 @@
 """`gate`, `waive` and `recall`: may it be consumed, and a person's word either way."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 import click
 
@@ -10,6 +11,7 @@ from evidence_tool.cli.options import (
     duration,
     json_option,
     partition_option,
+    split_dbt_args,
     strict_option,
     time,
     workspace_options,
@@ -28,6 +30,7 @@ from evidence_tool.store.workspace import Workspace
 @click.option(
     "--wait", type=duration, metavar="DURATION", help="Ask again until all are usable, for this long."
 )
+@click.option("--live", is_flag=True, help="Take a profile first, to see a change made behind the tool.")
 @as_of_option
 @json_option
 @workspace_options
@@ -37,18 +40,25 @@ def gate(
     partition: str | None,
     strict: bool,
     wait: timedelta | None,
+    live: bool,
     as_of: datetime | None,
     as_json: bool,
 ) -> None:
     """May these assets be consumed? Exits 0 for yes, 1 for no.
 
-    An ASSET may also be exposure:NAME or metric:NAME.
+    An ASSET may also be exposure:NAME or metric:NAME. With --live, dbt's options may follow `--`.
 
     \b
     Example:
       evidence_tool gate fct_orders dim_customers --partition 2026-04-17 --wait 30m
     """
-    answers = gating.gate(
+    ask = gating.gate
+    if live:
+        from evidence_tool.runs.live import live_gate
+
+        assets, dbt_args = split_dbt_args(assets)
+        ask = partial(live_gate, dbt_args=dbt_args)
+    answers = ask(
         workspace,
         assets,
         partition,

@@ -30,6 +30,7 @@ GROUPS = {
     "Handle a failure": {
         "waive": ("gate", "Let consumers use blocked data, until its failures end."),
         "recall": ("gate", "Mark released data as bad, and shut all that was built from it."),
+        "recheck": ("warehouse", "Take profiles, and run the checks of the partitions that changed."),
         "backfill": ("consumers", "Plan how to fix what is missing, failed or expired."),
     },
     "Pass releases on": {

@@ -92,6 +92,15 @@ store_options = options(
 )
 
 
+dbt_option = click.option("--dbt", metavar="PROGRAM", help="Default: $EVIDENCE_DBT, else dbt on PATH.")
+
+
+def split_dbt_args(words: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The assets, and what came after `--`, which begins with one of dbt's options."""
+    first = next((position for position, word in enumerate(words) if word.startswith("-")), len(words))
+    return words[:first], words[first:]
+
+
 def open_workspace(project_dir: Path | str | None, given: dict[str, Any]) -> Any:
     """The workspace that `store_options` and `by_option` describe. Takes them out of `given`."""
     from evidence_tool.store.workspace import Workspace

@@ -10,6 +10,7 @@ import click
 from evidence_tool.cli.options import (
     PATH,
     by_option,
+    dbt_option,
     json_option,
     open_workspace,
     options,
@@ -143,7 +144,7 @@ class _Build(click.Command):
 @click.command(cls=_Build)
 @partition_option("The partition or range to build, such as 2026-04-17 or 2026-04-01..2026-04-30.")
 @_sources_option
-@click.option("--dbt", metavar="PROGRAM", help="Default: $EVIDENCE_DBT, else dbt on PATH.")
+@dbt_option
 @_relocate_option
 @_provenance_options
 @_output_options
@@ -169,6 +170,7 @@ def build(
       evidence_tool build --partition 2026-04-17
       evidence_tool build --partition 2026-04-06..2026-04-12 -- --select +fct_orders
     """
+    from evidence_tool.render.warehouse import restated_lines
     from evidence_tool.runs import build as building
     from evidence_tool.runs.arguments import project_dir_in
 
@@ -187,6 +189,8 @@ def build(
     say("", err=given["as_json"])
     if built.generated:
         _tell(workspace, built.generated, **given)
+        if built.rechecked and built.rechecked.restated:
+            say("\n".join(restated_lines(built.rechecked)), err=given["as_json"])
     else:
         say(
             "dbt stopped before it touched any asset. No evidence was written, and no state changed.",

@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 
-from evidence_tool.common import limits
+from evidence_tool.common import limits, partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.schemas import load_schema
 from evidence_tool.common.text import did_you_mean
+from evidence_tool.config.coerce import coerce
 from evidence_tool.config.settings import Config, consumer_order
-from evidence_tool.config.tidy import tidy
+from evidence_tool.verdict.policy import ProfilePolicy
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.wording import short_name
 
@@ -49,7 +50,7 @@ def parse_config(document: Any) -> Config:
     from jsonschema import Draft202012Validator
 
     schema = load_schema("evidence_config")
-    document = tidy(document, schema, schema["$defs"])
+    document = coerce(document, schema, schema["$defs"])
     faults = Draft202012Validator(schema).iter_errors(document)
     # A misspelt setting also makes a required one absent, and is the better thing to name.
     if fault := min(faults, key=lambda one: one.validator != "additionalProperties", default=None):
@@ -58,8 +59,19 @@ def parse_config(document: Any) -> Config:
         config = msgspec.convert(document, Config)
     except msgspec.ValidationError as error:
         raise EvidenceError(f"{error}. Correct it.") from error
+    for number, rule in enumerate(config.policy):
+        for dates in rule.profile.except_dates if isinstance(rule.profile, ProfilePolicy) else ():
+            _check_dates(dates, f"policy[{number}].profile.except_dates")
     consumer_order(config.consumers, lambda dataset: short_name(dataset).lower())
     return config
+
+
+def _check_dates(text: str, where: str) -> None:
+    try:
+        if not partitions.period_of(partitions.expand(text)[0]):
+            raise EvidenceError(f"{text!r} is no date. Write 2026-12-25, or 2026-12-24..2026-12-26.")
+    except EvidenceError as error:
+        raise EvidenceError(f"`{where}`: {error}") from error
 
 
 def _describe(fault: Any) -> str:

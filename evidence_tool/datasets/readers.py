@@ -65,6 +65,23 @@ class Readers:
         kind, _, own = (part.strip() for part in name.partition(":"))
         if kind.lower() == "metric":
             return self._of_metric(self.graphs, own, key)
+        return self.of_exposure(*self._exposure(own), key)
+
+    def assets_read(self, name: str) -> list[str]:
+        """The datasets that `exposure:NAME` or `metric:NAME` reads itself. None, if it is unknown."""
+        kind, _, own = (part.strip() for part in name.partition(":"))
+        try:
+            parents = [f"metric..{own}"] if kind.lower() == "metric" else self._exposure(own)[1].parents
+            assets = [parent for parent in parents if not parent.startswith("metric.")]
+            for parent in set(parents).difference(assets):
+                graph, node = find_metric(self.graphs, parent.split(".", 2)[-1])
+                tables = self._reach(graph, WHOLE).of(node["id"]).tables
+                assets += [dataset.id for table in tables for dataset in self._evaluator.datasets_of(table)]
+        except EvidenceError:
+            return []
+        return sorted(set(assets))
+
+    def _exposure(self, own: str) -> tuple[ProjectDescribed, Exposure]:
         found = [
             (project, exposure)
             for project in self._projects
@@ -78,7 +95,7 @@ class Readers:
             raise EvidenceError(
                 f"Several projects have an exposure `{own}`. Write exposure:{found[0][0].project}.{own}."
             )
-        return self.of_exposure(*found[0], key)
+        return found[0]
 
     def of_exposure(self, project: ProjectDescribed, exposure: Exposure, key: str) -> Trust:
         causes: list[Cause] = []

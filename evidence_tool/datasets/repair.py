@@ -63,7 +63,7 @@ def slots_of(tainted: dict[str, list[Taint]], keys: Collection[str]) -> list[Slo
 def repair_commands(
     workspace: Workspace, view: LedgerView, slots: Iterable[Slot], unconfirmed: bool = False
 ) -> list[Command]:
-    """With `unconfirmed`, they also end the note `rebuild_unconfirmed`, by a full refresh."""
+    """With `unconfirmed`, they also end the notes `upstream_changed` and `rebuild_unconfirmed`."""
     return _Repair(workspace, view, unconfirmed).commands(slots)
 
 
@@ -137,8 +137,12 @@ class _Repair:
     def _standing(self, asset: str) -> list[Taint]:
         if asset not in self._open:
             taints = self._knowledge.state(asset).taints
+            policy = self._knowledge.definition(asset).policy
             self._open[asset] = [
-                taint for taint in taints if taint.is_open and (self._unconfirmed or not taint.unconfirmed)
+                taint
+                for taint in taints
+                if taint.is_open and (self._unconfirmed or not taint.unconfirmed)
+                if self._unconfirmed or not taint.outdated or policy.blocks(taint.failure.code)
             ]
         return self._open[asset]
 

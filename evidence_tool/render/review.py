@@ -28,6 +28,8 @@ def explanation_text(told: Explanation) -> str:
     lines = [f"{heading(f'{told.dataset.id} at {answer.partition}')}: {painted(answer.state)}{decision}"]
     lines.append(f"  {printable(answer.reason)}")
     lines += [f"  {printable(line)}" for line in _other_findings(told)]
+    if told.restated and "changed_since_checked" not in told.findings:
+        lines.append(f"  It was {told.restated}.")
     checks = sorted(told.checks, key=lambda check: _WORST_FIRST.index(check.status))
     lines += section("Checks", [(one.status, one.name, _check_text(one)) for one in checks], _MOST_CHECKS)
     lines += section(
@@ -84,6 +86,7 @@ def _facts(told: Explanation, record: Record) -> list[tuple[str | None, ...]]:
         + (f", in {build.from_run}" if build.from_run else ""),
         "Relation": record.relation and record.relation + ("" if rows is None else f", {count(rows, 'row')}"),
         "Code": ", ".join(code),
+        "Fingerprint": told.profile and told.profile.fingerprint,
         "Snapshot": record.lakehouse_snapshot_id,
         "Release": record.data_release_id,
         "Target": told.target,

@@ -10,7 +10,7 @@ from evidence_tool.verdict.record import LAKEHOUSE, Record
 from evidence_tool.verdict.wording import describe_null_partition, short_name
 
 _MOST_FAILED, _MOST_SKIPPED, _MOST_NOTES, _MOST_PASSED = 6, 3, 3, 15
-_ROW_COUNTS = ("output_rows", "actual_rows", "rows")
+_ROW_COUNTS = ("output_rows", "actual_rows", "rows", "profiled_rows")
 
 
 def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:

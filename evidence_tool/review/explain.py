@@ -21,11 +21,11 @@ from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.definitions import Dataset, Definition
 from evidence_tool.verdict.evaluation import Evaluation
-from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.facts import Measured, Work
 from evidence_tool.verdict.keys import WHOLE, covers
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check, Decision, Record
-from evidence_tool.verdict.wording import describe_reason, why
+from evidence_tool.verdict.wording import describe_reason, describe_restatement, why
 
 
 class Attempt(Struct):
@@ -52,6 +52,8 @@ class Explanation(Struct):
     checks: list[Check] = []  # as they stand now
     target: str | None = None  # the dbt target of the record's run, and who recorded that
     recorded_by: str | None = None
+    profile: Measured | None = None  # of its rows as they are now
+    restated: str | None = None  # how they differ from the version before
 
 
 def explain(
@@ -117,6 +119,7 @@ def _of_dataset(
         evaluation.checks,
         {code: describe_reason(evaluation, code) for code in codes},
     )
+    told.profile, told.restated = evaluation.version, describe_restatement(evaluation.version)
     told.advice = advice_for(evaluation, told.upstream)
     if evaluation.evidence and (run := facts.run_of(view.db, evaluation.evidence.work, definition.project)):
         told.target, told.recorded_by = run[0].target, run[1]

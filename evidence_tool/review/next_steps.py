@@ -32,10 +32,12 @@ def commands_for(workspace: Workspace, view: LedgerView, evaluation: Evaluation,
     slot = (evaluation.asset, evaluation.partition_key)
     if evaluation.pending_since:
         return []
+    if evaluation.reason_codes[:1] in (["changed_since_checked"], ["profile_failed"]):
+        return [workspace.command("recheck", evaluation.asset, partition=key)]
     is_retired = view.evaluator.knowledge.definition(evaluation.asset).retired
     if evaluation.verdict not in ("release", "note") and not is_retired:
         return _with_descendants(workspace, view, [slot], key)
-    if evaluation.unconfirmed:
+    if evaluation.unconfirmed or evaluation.outdated:
         return repair_commands(workspace, view, [slot], unconfirmed=True)
     return []
 

@@ -122,6 +122,10 @@ class DbtArguments:
         return self.project_dir / given if given else find_target_dir(self.project_dir)
 
     @property
+    def project_name(self) -> str:
+        return str(self._project.get("name") or "")
+
+    @property
     def log_dir(self) -> Path:
         given = self._value("--log-path")
         return Path(given) if given else self.project_dir / str(self._project.get("log-path") or "logs")
@@ -158,6 +162,18 @@ class DbtArguments:
         """Not `build`, in which one failed test would skip the tests below it."""
         return ["test", *self._skipped_in(state_dir, self._refused_by("test", help_of))]
 
+    def retest(self, selectors: Sequence[str], keys: list[str], target_dir: Path, help_of: Help) -> list[str]:
+        """The data tests of some assets, for other partitions than the build's, and into another folder."""
+        without = [*_SELECTION, "--favor-state", "--fail-fast", "--target-path", "--vars"]
+        variables = {name: value for name, value in self._vars.items() if name != PARTITION_VAR}
+        variables |= {PARTITION_VAR: partitions.span(keys)} if keys else {}
+        return [
+            *("test", *self._passed_on([*without, *self._refused_by("test", help_of)])),
+            *(("--vars", _as_yaml(variables)) if variables else ()),
+            *("--select", *selectors, "--exclude", "test_type:unit", "--indirect-selection", "eager"),
+            *("--target-path", str(target_dir), "--no-fail-fast"),
+        ]
+
     def _skipped_in(self, state_dir: Path, without: Sequence[str] = ()) -> list[str]:
         """Selects the nodes that the folder's results call skipped. The user's state is still deferred to."""
         deferred_to = self._value("--defer-state") or self._value("--state")
@@ -178,15 +194,8 @@ class DbtArguments:
         words = [
             word for option in self._options if option[0] not in (*without, *replaced) for word in option
         ]
-        if self.keys:
-            import yaml
-
-            # YAML, as dbt reads it: the user's dates stay dates.
-            merged = self._vars | {PARTITION_VAR: partitions.span(self.keys)}
-            words += [
-                "--vars",
-                yaml.safe_dump(merged, default_flow_style=True, allow_unicode=True, width=1 << 30).strip(),
-            ]
+        if self.keys and "--vars" not in without:
+            words += ["--vars", _as_yaml(self._vars | {PARTITION_VAR: partitions.span(self.keys)})]
         return [*words, "--project-dir", str(self.project_dir), *self._profiles()]
 
     def _profiles(self) -> list[str]:
@@ -228,6 +237,13 @@ def project_dir_in(words: Sequence[str]) -> str | None:
         (option[1] for option in reversed(_grouped(words)) if option[0] == "--project-dir" and option[1:]),
         None,
     )
+
+
+def _as_yaml(variables: dict[str, Any]) -> str:
+    """YAML, as dbt reads it: the user's dates stay dates."""
+    import yaml
+
+    return yaml.safe_dump(variables, default_flow_style=True, allow_unicode=True, width=1 << 30).strip()
 
 
 def _variable(option: str) -> str:

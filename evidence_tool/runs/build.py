@@ -20,6 +20,9 @@ from evidence_tool.runs.arguments import DbtArguments
 from evidence_tool.runs.generate import Generated, Provenance, record_run
 from evidence_tool.runs.pending import end_pending, give_up, mark_pending
 from evidence_tool.runs.process import Dbt, find_dbt
+from evidence_tool.runs.profile_facts import Taken
+from evidence_tool.runs.profiled_build import recorded_profiles, with_profiles
+from evidence_tool.runs.recheck import Rechecked, Rechecker
 from evidence_tool.runs.steps import Steps
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.observed import run_keys
@@ -30,6 +33,7 @@ class Built(Struct):
     generated: Generated | None = None  # None where dbt failed before it touched any asset
     selected: set[str] = set()
     interrupted: bool = False
+    rechecked: Rechecked | None = None  # the other partitions that its profiles found changed
 
     @property
     def ok(self) -> bool:
@@ -37,6 +41,10 @@ class Built(Struct):
         records = self.generated.records if self.generated else ()
         blocked = any(
             one.downstream_decision == "block" and one.asset_key in self.selected for one in records
+        )
+        restated = self.rechecked.restated if self.rechecked else ()
+        blocked |= any(
+            own.answer.verdict == "blocked" and own.answer.asset in self.selected for own in restated
         )
         return not (self.dbt_exit_status or self.interrupted or blocked)
 
@@ -87,10 +95,13 @@ def build(
             for invocation in run.invocations:
                 invocation.full_refresh |= arguments.full_refresh
                 invocation.keys = invocation.keys or arguments.expected_keys
-            generated = None
+            generated, profiles = None, list[Taken]()
             if covers_assets(run):
                 run = with_freshness(run, *freshness) if freshness else run
-                generated = record_run(workspace, run, run_keys(run, None), False, provenance, relocate)
+                keys = run_keys(run, None)
+                if any(rule.profile for rule in workspace.config.policy):
+                    run, profiles = with_profiles(workspace, program, arguments, run, keys, output, relocate)
+                generated = record_run(workspace, run, keys, False, provenance, relocate, profiles)
             elif not (status or program.interrupted):
                 raise EvidenceError(
                     f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
@@ -99,4 +110,16 @@ def build(
             give_up(workspace, marks)
             raise
         end_pending(workspace, marks)
-        return Built(status, generated, selected, program.interrupted)
+        built = Built(status, generated, selected)
+        if generated and profiles:
+            built.rechecked = Rechecker(workspace, program, arguments, output, provenance).recheck(
+                recorded_profiles(workspace, profiles)
+            )
+            own = {(record.asset_key, record.partition_key) for record in generated.records}
+            built.rechecked.restated = [
+                found
+                for found in built.rechecked.restated
+                if (found.answer.asset, found.answer.partition) not in own
+            ]
+        built.interrupted = program.interrupted
+        return built

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -33,6 +34,9 @@ from evidence_tool.verdict.observed import run_keys
 from evidence_tool.verdict.policy import Rule
 from evidence_tool.verdict.record import Record
 from evidence_tool.verdict.wording import short_name
+
+if TYPE_CHECKING:
+    from evidence_tool.runs.profile_facts import Taken
 
 __all__ = ["Generated", "Provenance", "generate", "record_run"]
 
@@ -90,6 +94,7 @@ def record_run(
     dry_run: bool,
     provenance: Provenance | None,
     relocate: bool = False,
+    profiles: Sequence["Taken"] = (),
 ) -> Generated:
     """Judge a run, append its facts, and write its folder, all as the ledger's only writer."""
     config, known = workspace.config, (provenance or Provenance()).completed()
@@ -98,7 +103,7 @@ def record_run(
     logs = read_snapshot_logs(config.lakehouse, run.project, workspace.project_dir)
     with transaction(workspace) as ledger:
         invocations.restore(ledger.db, run, keys)
-        judge = RunJudge(ledger, run, config.policy, relocate)
+        judge = RunJudge(ledger, run, config.policy, relocate, profiles)
         if judge.moved:
             _warn_of_move(judge.moved)
         context = Context(
@@ -268,7 +273,7 @@ def _result(
 def _warn_of_idle_rules(run: Run, policy: Sequence[Rule]) -> None:
     """A misspelt tag would otherwise switch a requirement off in silence."""
     for number, rule in enumerate(policy):
-        asks = rule.require_checks or rule.require_dependencies or rule.effects
+        asks = rule.require_checks or rule.require_dependencies or rule.effects or rule.profile
         if asks and not any(map(rule.match.holds, run.project.assets.values())):
             warnings.warn(f"evidence.yml: `policy[{number}]` matches no asset.", RuntimeWarning, stacklevel=2)
 

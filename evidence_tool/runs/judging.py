@@ -1,6 +1,7 @@
 """One run, judged against the ledger: its facts, what they change, and its records. Nothing is written."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,9 @@ from evidence_tool.verdict.policy import Rule
 from evidence_tool.verdict.record import Record
 from evidence_tool.verdict.works import RunContext, works_of
 
+if TYPE_CHECKING:
+    from evidence_tool.runs.profile_facts import Taken
+
 
 class Judged(Struct):
     records: list[Record]
@@ -30,8 +34,15 @@ class Judged(Struct):
 
 
 class RunJudge:
-    def __init__(self, ledger: StateTransaction, run: Run, policy: Sequence[Rule], relocate: bool) -> None:
-        self._ledger, self._run = ledger, run
+    def __init__(
+        self,
+        ledger: StateTransaction,
+        run: Run,
+        policy: Sequence[Rule],
+        relocate: bool,
+        profiles: Sequence["Taken"] = (),
+    ) -> None:
+        self._ledger, self._run, self._profiles = ledger, run, profiles
         self._described = define_project(run.project, policy)
         self._known = ledger.evaluator.knowledge.all_definitions()
         self.moved = [] if relocate else moved_assets(self._known, self._described, _with_results(run))
@@ -51,11 +62,7 @@ class RunJudge:
             works = works_of(
                 run, run_context, self._described, lambda asset: knowledge.state(asset).last_batches
             )
-            draft = ledger.draft(
-                works,
-                changed_definitions(self._known, self._described, run.project.name, self.is_newest),
-                self._known,
-            )
+            draft = self._draft(works)
             evaluator = draft.evaluator
         by_slot = works_by_slot(works)
         evaluations = _evaluated(evaluator, by_slot)
@@ -65,6 +72,19 @@ class RunJudge:
             writer.record(_of_record(as_recorded[slot], context.run_id), own) for slot, own in by_slot.items()
         ]
         return Judged([*records, *writer.dependencies.values()], draft, evaluations, superseded)
+
+    def _draft(self, works: list[Work]) -> Draft:
+        ledger, known = self._ledger, self._known
+        definitions = changed_definitions(known, self._described, self._run.project.name, self.is_newest)
+        draft = ledger.draft(works, definitions, known)
+        if not self._profiles:
+            return draft
+        from evidence_tool.runs.profile_facts import profile_facts
+
+        # Profiles are read in the light of the run. Added after it, they would make each asset replay.
+        return ledger.draft(
+            [*works, *profile_facts(ledger, draft.evaluator, self._profiles)], definitions, known
+        )
 
     def _as_it_stood(self, live: Evaluator, works: list[Work], slots: list[Slot]) -> dict[Slot, Evaluation]:
         """A run that arrives late is judged by what had happened when it ended."""

@@ -175,7 +175,7 @@ def notice_key(
 
 
 def _is_plain(live: Evaluation) -> bool:
-    evidence = live.evidence
+    evidence = None if live.version else live.evidence
     return bool(
         live.state in USABLE and evidence and not evidence.superseded and evidence.work.run_id == live.source
     )

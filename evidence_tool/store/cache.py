@@ -92,7 +92,7 @@ def save_table_states(db: Db, knowledge: Knowledge, assets: Iterable[str]) -> No
     rows, pack = [], packer()
     for asset in assets:
         state, reads = knowledge.state(asset), knowledge.definition(asset).reads
-        past = [parent for parent in state.ever_read if parent not in reads]
+        past = state.past_parents(reads)
         body = pack(_STATE_ENCODER.encode(state))
         rows.append((asset, _ENCODER.encode(past).decode() if past else None, body))
     put_rows(db, tables.table_states, rows, replace=True)

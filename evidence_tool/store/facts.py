@@ -20,6 +20,7 @@ from evidence_tool.verdict.facts import (
     AssetFact,
     Described,
     Fact,
+    Profiled,
     ProjectDescribed,
     RunRecorded,
     TokenChanged,
@@ -33,7 +34,7 @@ CHAIN_START = "0" * 64
 _DEFINITIONS, _PROJECT, _RUN = " definitions", " project ", " run "
 _TOKENS = " tokens"
 _AFTER = "~"  # sorts after all that can follow a time key in the key of one of its parts
-_IN_BULK = (Work, Described, ProjectDescribed)
+_IN_BULK = (Work, Profiled, Described, ProjectDescribed)
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c

@@ -41,7 +41,7 @@ def stale_caches(db: Db, now: datetime) -> Iterator[tuple[str, str]]:
             yield f"the definition of {asset}", _DETAIL
     for asset in sorted(touches):
         state = knowledge.state(asset)
-        past = [parent for parent in state.ever_read if parent not in knowledge.definition(asset).reads]
+        past = state.past_parents(knowledge.definition(asset).reads)
         if _comparable(tables.get(asset, TableState())) != _comparable(state) or past != past_parents.get(
             asset, []
         ):

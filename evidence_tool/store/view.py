@@ -43,7 +43,7 @@ class LedgerView:
     @cached_property
     def graph(self) -> Graph:
         knowledge = self.evaluator.knowledge
-        return Graph(knowledge.all_definitions(), knowledge.source.past_parents())
+        return Graph(knowledge.all_definitions(), knowledge.past_parents())
 
     def projects(self) -> list[ProjectDescribed]:
         return facts.projects(self.db, self.recorded_by)
@@ -135,7 +135,8 @@ class PastView(LedgerView):
         self._touches = self.evaluator.replay(list(self.definitions()))
 
     def keys_of(self, asset: str) -> list[str]:
-        keys = self._touches[asset].keys if asset in self._touches else ()
+        named = self._touches[asset].keys if asset in self._touches else ()
+        keys = [key for key in named if self.evaluator.evaluate(asset, key).state != "NONE"]
         return sorted(keys, key=lambda key: (key == WHOLE, key))
 
     def _named_like(self, name: str) -> list[Definition]:

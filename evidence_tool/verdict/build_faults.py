@@ -12,7 +12,7 @@ from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import DAWN, Lift, Recall, Report, Work
 from evidence_tool.verdict.keys import WHOLE, covered_by
 from evidence_tool.verdict.partition import Result
-from evidence_tool.verdict.reasons import BUILD_FINDINGS
+from evidence_tool.verdict.reasons import BUILD_FINDINGS, RANGE_CODES
 from evidence_tool.verdict.record import Check
 from evidence_tool.verdict.table import Fault, TableState
 from evidence_tool.verdict.taints import Failure, Rewrite, Spared, Taint
@@ -45,7 +45,7 @@ class BuildFaults:
         codes = [code for code in _notes_of(work, self._definition) if policy.effect(code) == "fail"]
         rewrite = Rewrite(keys_written(work, self._definition) if work.wrote else keys, work.started)
         for fault in self._state.faults:
-            if fault.by_policy and fault.taint.failure.code not in codes:
+            if fault.by_policy and fault.taint.failure.code not in (*codes, *RANGE_CODES):
                 fault.taint = rewrite.applied_to(fault.taint)
         self._sweep()
         for code in codes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evidence_tool.artifacts.model import Changes
 from evidence_tool.verdict.definitions import Definition, Lookback
-from evidence_tool.verdict.facts import AssetFact, Report, Work
+from evidence_tool.verdict.facts import AssetFact, Profiled, Report, Work
 from evidence_tool.verdict.keys import WHOLE, shifted_keys
 
 EVERY_PARTITION = (WHOLE,)
@@ -43,6 +43,8 @@ def own_changes(
     for fact in facts:
         if isinstance(fact, Report) and fact.succeeded:
             changes.append(Change(fact.at, tuple({definition.rows_of(key): None for key in fact.keys}), ""))
+        elif isinstance(fact, Profiled) and (found := dict(fact.unexplained_changes())):
+            changes.append(Change(max(found.values()), tuple(found), ""))
         elif isinstance(fact, Work) and (fact.wrote or fact.half_written or definition.is_ephemeral):
             works.append(fact)
     for work in sorted(works, key=lambda work: (work.built_at, work.at, work.invocation)):

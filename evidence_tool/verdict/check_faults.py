@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evidence_tool.artifacts.model import FRESHNESS, PRODUCER, UNIT
 from evidence_tool.common import partitions
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, INSTANT, AssetFact, Work
+from evidence_tool.verdict.facts import DAWN, INSTANT, AssetFact, Profiled, Work
 from evidence_tool.verdict.keys import WHOLE, covered_by, covers
 from evidence_tool.verdict.partition import Result
 from evidence_tool.verdict.record import Check
@@ -86,14 +86,26 @@ class CheckFaults:
         if state.drifts:
             yield Taint(failure, WHOLE, _after(track.good_until, track.ran_at, at))
         elif track.ran_at == DAWN or state.rebuilt_at > track.ran_at or not (changed or again):
-            yield Taint(failure, WHOLE, state.rebuilt_at)
+            yield Taint(failure, WHOLE, self._earliest(WHOLE, state.rebuilt_at))
         else:
-            yield from (Taint(failure, key, moment) for key, moment in changed.items())
+            yield from (Taint(failure, key, self._earliest(key, moment)) for key, moment in changed.items())
+
+    def _earliest(self, key: str, changed_at: datetime) -> datetime:
+        """A change that only a profile shows may have come at any time after the profile before."""
+        if not self._state.recipe:
+            return changed_at
+        facts = self._past.covering(self._definition.id, key) if key != WHOLE else []
+        versions = [fact.partitions.get(key) for _, fact in facts if isinstance(fact, Profiled)]
+        for version in versions or [self._state.whole.profile]:
+            if version and version.began == changed_at and version.replaced and version.replaced.unexplained:
+                return version.replaced.last_seen
+        return changed_at
 
     def _of_partition(self, failure: Failure, key: str, track: CheckTrack, work: Work, at: datetime) -> Taint:
         asset = self._definition.id
         if not self._state.drifts:
-            return Taint(failure, key, max(self._state.rebuilt_at, self._past.last_change(asset, key, at)))
+            changed_at = max(self._state.rebuilt_at, self._past.last_change(asset, key, at))
+            return Taint(failure, key, self._earliest(key, changed_at))
         passes = [
             (fact.run_finished, check.finished_at)
             for own, fact in self._past.covering(asset, key)

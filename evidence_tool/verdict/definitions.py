@@ -115,7 +115,7 @@ def _define(asset: Asset, project: Project, policy: AssetPolicy, checks_read: se
         project="" if asset.foreign else project.name,
         changes=asset.changes,
         reads=reads,
-        partition_column=asset.partition_column,
+        partition_column=asset.partition_column or (policy.partition_column if policy.partitioned else None),
         batch_grain=asset.batch_grain,
         has_freshness_rule=asset.has_freshness_rule,
         has_checks=checks_read is not None,

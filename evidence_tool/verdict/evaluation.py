@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from evidence_tool.artifacts.model import UNIT
 from evidence_tool.verdict import findings
 from evidence_tool.verdict.build_faults import EMPTIED, RECALLED
-from evidence_tool.verdict.evidence import Evidence, Question, evidence_for
-from evidence_tool.verdict.facts import DAWN, NEVER, Hold, Report, Waived, Work
+from evidence_tool.verdict.evidence import Evidence, Question, evidence_for, profiled_facts
+from evidence_tool.verdict.facts import DAWN, NEVER, Hold, Measured, Report, Waived, Work
 from evidence_tool.verdict.keys import WHOLE, covers, may_share_rows
 from evidence_tool.verdict.policy import AssetPolicy
 from evidence_tool.verdict.reasons import EFFECTS, REASONS
 from evidence_tool.verdict.record import Ancestor, Check, Decision, Effect, Status
 from evidence_tool.verdict.table import Fault
-from evidence_tool.verdict.taints import MOST_ALIKE, Grant, Taint, grants_for, nearest_first
+from evidence_tool.verdict.taints import MOST_ALIKE, OUTDATED, Grant, Taint, grants_for, nearest_first
 
 State = Literal["NONE", "PENDING", "READY", "CONSUMED", "FAILED", "SKIPPED", "EXPIRED"]
 Basis = Literal["evidence", "producer", "operator"]
@@ -53,6 +53,8 @@ class Evaluation(Struct, gc=False):
     upstream: list[Taint] = field(default_factory=list)  # these three are nearest first
     waived_upstream: list[tuple[Taint, Grant]] = field(default_factory=list)
     unconfirmed: list[Taint] = field(default_factory=list)
+    outdated: list[Taint] = field(default_factory=list)
+    profile_failure: str | None = None
     statement: Report | Hold | None = None  # what a producer or an operator said, where that decides
     waiver: Grant | None = None  # its own, which covers all that blocks it
     waivable: list[Waived] = field(default_factory=list)  # what a waiver given now would cover
@@ -63,6 +65,11 @@ class Evaluation(Struct, gc=False):
     @property
     def state(self) -> State:
         return "PENDING" if self.pending_since else self.settled
+
+    @property
+    def version(self) -> Measured | None:
+        """The profile of the rows that this is about, if one was taken since they last changed."""
+        return self.evidence.version if self.evidence else None
 
     @property
     def run_id(self) -> str | None:
@@ -89,7 +96,7 @@ def evaluate(
 ) -> Evaluation:
     """`faults` and `inherited` are those that still stand and reach the partition."""
     own, definition = question.own, question.definition
-    result = Evaluation(definition.id, question.key, own.key, own.source)
+    result = Evaluation(definition.id, question.key, own.key, source_of(question))
     evidence = evidence_for(question)
     report = own.report if own.report and (evidence is None or own.report.at >= evidence.work.at) else None
     if report:
@@ -159,6 +166,9 @@ class _Judgement:
                 if not (grant or self._own_grant(taint)):
                     result.unconfirmed.append(taint)
                     self._add_cause("rebuild_unconfirmed", taint)
+            elif taint.outdated:
+                result.outdated.append(taint)
+                self._add_cause(OUTDATED, taint)
             elif grant:
                 result.waived_upstream.append((taint, grant))
                 self._add_cause("upstream_waived", taint)
@@ -192,6 +202,8 @@ class _Judgement:
             else replace(found.check, from_run=found.run_id)
             for _, found in sorted(evidence.results.items())
         ]
+        result.checks += evidence.version.checks if evidence.version else ()
+        result.profile_failure = profiled_facts(self._question).profile_failure
 
     def _add_block(self, code: str, since: datetime) -> None:
         """A block that is no failure, such as a check that did not run, is waived only until newer work."""
@@ -278,6 +290,18 @@ class _Judgement:
             result.verdict = "blocked"
         else:
             result.settled, result.verdict = "EXPIRED", "unknown"
+
+
+def source_of(question: Question) -> str:
+    """A rerun that gave the same rows is nothing new to consumers."""
+    own = question.own
+    if (
+        own.profile
+        and own.source
+        and own.profiled_at >= max(own.built_at, own.loaded_at, question.changed_by_parents)
+    ):
+        return own.profile.source or own.source
+    return own.source
 
 
 def with_block(evaluation: Evaluation, code: str) -> Evaluation:

@@ -7,7 +7,7 @@ from evidence_tool.common import partitions
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.evaluation import VERDICTS, Evaluation, evaluate
 from evidence_tool.verdict.evidence import Question
-from evidence_tool.verdict.facts import AssetFact, Consumed, Hold, Started, Stopped
+from evidence_tool.verdict.facts import AssetFact, Consumed, Hold, Profiled, Started, Stopped
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.knowledge import Knowledge, Source
 from evidence_tool.verdict.partition import PartitionFacts
@@ -16,6 +16,8 @@ from evidence_tool.verdict.taints import Taint, TaintIndex
 from evidence_tool.verdict.updating import Touch, update
 
 TaintFilter = Callable[[Taint], bool]
+
+_SILENT = (Consumed, Stopped, Profiled)  # these make no partition the newer one
 
 
 class Evaluator:
@@ -71,14 +73,8 @@ class Evaluator:
         self, asset: str, key: str, quiet: bool = False, relevant: TaintFilter | None = None
     ) -> Evaluation:
         """The decision from the facts that name this key, or a coarser one. See `Question.quiet`."""
-        knowledge = self.knowledge
-        definition, table = knowledge.definition(asset), knowledge.state(asset)
-        question = Question(
-            definition, table, key, self.facts_at(asset, key), quiet=quiet and can_be_quiet(definition)
-        )
-        if key != WHOLE and definition.changes == "view" and definition.divided:
-            question.changed_by_parents = knowledge.last_change(asset, key)
-        if not table.has_taints:
+        question = self.question(asset, key, quiet)
+        if not question.table.has_taints:
             return evaluate(question, (), (), self.now)
         faults, inherited = self._reaching(asset, key)
         if relevant:
@@ -87,6 +83,16 @@ class Evaluator:
                 list(filter(relevant, inherited)),
             )
         return evaluate(question, faults, inherited, self.now)
+
+    def question(self, asset: str, key: str, quiet: bool = False) -> Question:
+        knowledge = self.knowledge
+        definition, table = knowledge.definition(asset), knowledge.state(asset)
+        question = Question(
+            definition, table, key, self.facts_at(asset, key), quiet=quiet and can_be_quiet(definition)
+        )
+        if key != WHOLE and definition.changes == "view" and definition.divided:
+            question.changed_by_parents = knowledge.last_change(asset, key)
+        return question
 
     def facts_at(self, asset: str, key: str) -> PartitionFacts:
         knowledge = self.knowledge
@@ -112,10 +118,10 @@ class Evaluator:
 
     def _has_newer_parts(self, definition: Definition, key: str) -> bool:
         index = self.knowledge.by_key(definition.id, key)
-        inside = [fact.at for fact in index.inside(key) if not isinstance(fact, Consumed | Stopped)]
+        inside = [fact.at for fact in index.inside(key) if not isinstance(fact, _SILENT)]
         if not inside:
             return False
-        covering = [fact.at for _, fact in index.covering(key) if not isinstance(fact, Consumed | Stopped)]
+        covering = [fact.at for _, fact in index.covering(key) if not isinstance(fact, _SILENT)]
         return not covering or max(inside) > max(covering) or self._has_held_part(definition, key)
 
     def _has_held_part(self, definition: Definition, key: str) -> bool:
@@ -145,5 +151,6 @@ def _matters(definition: Definition | None) -> object:
             definition.renamed_to,
             policy.effects,
             policy.required_checks,
+            policy.profile is None,
         ),
     )

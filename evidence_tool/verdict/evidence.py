@@ -9,7 +9,7 @@ from evidence_tool.artifacts.model import FRESHNESS, UNIT
 from evidence_tool.common import partitions
 from evidence_tool.verdict.check_faults import failing_statuses
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, Work
+from evidence_tool.verdict.facts import DAWN, Measured, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.partition import PartitionFacts, Result
 from evidence_tool.verdict.record import Check
@@ -35,6 +35,8 @@ class Evidence(Struct, gc=False):
     changed_at: datetime  # when this partition itself last changed
     rebuilt_at: datetime  # when every partition last did
     superseded: bool = False  # a run for other partitions has replaced the table since its own build
+    version: Measured | None = None  # where a profile shows what it holds since its last change
+    unchecked: bool = False  # a check has not run since its fingerprint changed
     results: dict[str, Result] = {}  # for each declared check; `skipped` where no result counts
 
     def counts(self, result: Result) -> bool:
@@ -88,13 +90,47 @@ def evidence_for(question: Question) -> Evidence | None:
     ):
         attempt = None
     rebuilt_at = table.rebuilt_at if table.rebuilt_at <= horizon else DAWN
-    evidence = Evidence(work, attempt, changed_at, rebuilt_at, superseded, {})
+    evidence = Evidence(work, attempt, changed_at, rebuilt_at, superseded, results={})
+    if own.profile or table.whole.profile:
+        _apply_profile(question, evidence)
     failing = failing_statuses(definition)
     for check_id, result in declared.items():
         best = _best_result(evidence, own, check_id, result, table.tracks.get(check_id), failing)
         if best or result.check.kind != UNIT:
             evidence.results[check_id] = best or _uncounted(result)
+            evidence.unchecked |= not best and _ran_on_earlier_rows(question, result)
     return evidence
+
+
+def profiled_facts(question: Question) -> PartitionFacts:
+    """Where the partition's profile is. A table with no partitions has one for all its keys."""
+    return question.own if question.definition.divided or question.quiet else question.table.whole
+
+
+def last_profiled(question: Question) -> datetime:
+    """A profile of all partitions lists only those that changed, and has seen the others too."""
+    table, facts, period = question.table, profiled_facts(question), partitions.period_of(question.key)
+    made = facts.profile and f"{facts.profile.recipe} {period.grain if period else ''}"
+    is_surveyed = question.definition.divided and table.surveyed == made
+    return max(facts.profiled_at, table.surveyed_at) if is_surveyed else facts.profiled_at
+
+
+def _apply_profile(question: Question, evidence: Evidence) -> None:
+    """Builds that left the fingerprint as it was changed nothing. A new fingerprint is a change."""
+    if (measured := profiled_facts(question).profile) is None:
+        return
+    if last_profiled(question) >= max(evidence.changed_at, evidence.rebuilt_at):
+        evidence.version = measured
+        evidence.changed_at, evidence.rebuilt_at = measured.changed_at, measured.rebuilt_at
+    else:
+        evidence.changed_at = max(evidence.changed_at, measured.changed_at)
+
+
+def _ran_on_earlier_rows(question: Question, result: Result) -> bool:
+    measured, check = profiled_facts(question).profile, result.check
+    if measured is None or measured.replaced is None or check.kind in (UNIT, FRESHNESS):
+        return False
+    return check.finished_at is not None and check.finished_at < measured.changed_at
 
 
 def _version_reaches(question: Question) -> bool:

@@ -113,6 +113,68 @@ class Work(_AboutAsset, tag="work", kw_only=True):
         return replace(self, checks=[], partition_checks={})
 
 
+class Replaced(Struct, gc=False):
+    """The version before one whose fingerprint changed."""
+
+    rows: int
+    began: datetime
+    last_seen: datetime
+    unexplained: bool = False  # no build or load on record accounts for the change
+
+
+class Measured(Struct, omit_defaults=True, gc=False):
+    """One version of a partition, or of a whole table, as profiles know it.
+
+    A profile that finds the same fingerprint repeats it, so that its times stay those of the version.
+    """
+
+    rows: int
+    fingerprint: str
+    recipe: str  # two fingerprints can be compared only if this is the same
+    first_seen: datetime
+    began: datetime  # from when readers got these rows
+    attested_from: datetime  # a check that ran since then saw these very rows
+    changed_at: datetime = DAWN  # these two stand in for the builds' times: see `Evidence`
+    rebuilt_at: datetime = DAWN
+    nulls: dict[str, int] = {}
+    source: str = ""  # see `Evaluation.source`
+    replaced: Replaced | None = None
+    checks: list[Check] = []  # by the learned ranges
+
+
+class Profiled(_AboutAsset, tag="profile", kw_only=True):
+    """A profile of one asset. The rows are those of some moment from `started` to `at`."""
+
+    started: datetime
+    failure: str | None = None  # why there is none
+    recipe: str = ""
+    divided: bool = False  # by a partition column. Otherwise `partitions` has the whole, under the run's keys
+    grain: str = ""
+    method: str = ""
+    engine_version: str = ""
+    columns: dict[str, str] = {}  # given only when the recipe is new
+    complete: bool = False  # all of the table was read, and a partition that is not listed has not changed
+    partitions: dict[str, Measured] = {}
+    whole: Measured | None = None
+
+    def new_versions(self) -> Iterator[tuple[str, Measured, Replaced]]:
+        """Each of `keys` whose fingerprint this profile found changed."""
+        for key in self.keys:
+            measured = self.whole if key == WHOLE else self.partitions.get(key)
+            if measured and measured.replaced and measured.first_seen == self.at:
+                yield key, measured, measured.replaced
+
+    def versions(self) -> dict[str, Measured]:
+        """By the partition whose rows each describes."""
+        return self.partitions if self.divided else {WHOLE: self.whole} if self.whole else {}
+
+    def unexplained_changes(self) -> Iterator[tuple[str, datetime]]:
+        """Which rows changed with nothing on record to show it, and when readers first got the new ones."""
+        for key, measured in self.versions().items():
+            if measured.first_seen == self.at and measured.replaced and measured.replaced.unexplained:
+                yield key, measured.began
+
+
 class _Statement(_AboutAsset, kw_only=True):
     """What a person or a producer said."""
 
@@ -172,5 +234,5 @@ class Consumed(_Statement, tag="consumed", kw_only=True):
     source: str  # see `Evaluation.source`
 
 
-AssetFact = Work | Started | Stopped | Report | Hold | WaiverGiven | Recall | Lift | Consumed
+AssetFact = Work | Profiled | Started | Stopped | Report | Hold | WaiverGiven | Recall | Lift | Consumed
 Fact = AssetFact | RunRecorded | Described | ProjectDescribed | TokenChanged

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from evidence_tool.artifacts.model import FIVE_CHECKS, UNIT
-from evidence_tool.verdict.evidence import Evidence, Question
+from evidence_tool.verdict.evidence import Evidence, Question, profiled_facts
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.policy import AssetPolicy
 from evidence_tool.verdict.reasons import BUILD_FINDINGS, REASONS
@@ -20,6 +20,7 @@ class Case(Struct, gc=False):
     counted: list[Check]  # the checks that ran on this version, with whichever result
     expected: list[Check]  # every declared check of the data
     ran: list[Check]  # those of `expected` that are counted
+    learned: list[Check]  # the learned ranges that had enough history to judge it
 
 
 def run_was_in_doubt(case: Case) -> Iterator[str]:
@@ -43,14 +44,16 @@ def build_did_not_succeed(case: Case) -> Iterator[str]:
 
 
 def check_had_a_finding(case: Case) -> Iterator[str]:
-    for check in case.counted:
+    for check in case.counted + case.learned:
         if check.reason in REASONS and check.status != "failed":
             yield check.reason
 
 
 def checks_did_not_run(case: Case) -> Iterator[str]:
     if not case.expected:
-        yield "no_checks_defined"
+        yield from () if case.learned else ("no_checks_defined",)
+    elif case.evidence.unchecked:
+        yield "changed_since_checked"
     elif not case.ran or case.question.table.checked_at < case.evidence.rebuilt_at:
         yield "checks_not_run"
     elif len(case.ran) < len(case.expected) or (
@@ -62,7 +65,12 @@ def checks_did_not_run(case: Case) -> Iterator[str]:
 def partition_was_not_measured(case: Case) -> Iterator[str]:
     question = case.question
     has_partitions = question.key != WHOLE and question.definition.partition_column
-    if has_partitions and case.ran and not any(check.scope == "partition" for check in case.ran):
+    if (
+        has_partitions
+        and case.ran
+        and not case.learned
+        and not any(check.scope == "partition" for check in case.ran)
+    ):
         yield "partition_not_measured"
 
 
@@ -71,6 +79,11 @@ def rebuilt_since_checked(case: Case) -> Iterator[str]:
     for check in case.ran:
         if check.finished_at and check.finished_at < rebuilt_at and check.status != "failed":
             yield "rebuilt_since_checked"
+
+
+def profile_failed(case: Case) -> Iterator[str]:
+    if profiled_facts(case.question).profile_failure:
+        yield "profile_failed"
 
 
 def first_format_said_so(case: Case) -> Iterator[str]:
@@ -85,6 +98,7 @@ RULES: list[Callable[[Case], Iterator[str]]] = [
     checks_did_not_run,
     partition_was_not_measured,
     rebuilt_since_checked,
+    profile_failed,
     first_format_said_so,
 ]
 
@@ -100,7 +114,8 @@ def case_of(question: Question, evidence: Evidence) -> Case:
             expected.append(check)
             if is_counted and check.status != "skipped":
                 ran.append(check)
-    return Case(question, evidence, counted, expected, ran)
+    learned = [check for check in evidence.version.checks if check.ran] if evidence.version else []
+    return Case(question, evidence, counted, expected, ran, learned)
 
 
 def missing_checks(case: Case, policy: AssetPolicy) -> list[str]:
@@ -110,7 +125,7 @@ def missing_checks(case: Case, policy: AssetPolicy) -> list[str]:
     """
     if not policy.required_checks:
         return []
-    kinds = {(check.kind or "").lower() for check in case.counted if check.ran}
+    kinds = {(check.kind or "").lower() for check in case.counted + case.learned if check.ran}
     ran = kinds | {kind.rpartition(".")[2] for kind in kinds}.difference(FIVE_CHECKS)
     return sorted(
         {kind for kind in policy.required_checks if kind.lower().removeprefix("run_evidence.") not in ran}

@@ -12,7 +12,7 @@ from evidence_tool.common.partitions import Grain
 from evidence_tool.common.times import utc
 from evidence_tool.verdict.changes import EVERY_PARTITION, keys_written, kind_of
 from evidence_tool.verdict.definitions import Definition, Lookback, Reads
-from evidence_tool.verdict.facts import NEVER, AssetFact, Report, Work
+from evidence_tool.verdict.facts import NEVER, AssetFact, Profiled, Report, Work
 from evidence_tool.verdict.keys import WHOLE, is_before, may_share_rows, shifted_keys
 from evidence_tool.verdict.table import Span
 from evidence_tool.verdict.taints import Rewrite, Taint, TaintIndex, condensed
@@ -31,6 +31,7 @@ class Reading(NamedTuple):
     wrote: bool
     half_written: bool
     reads: Reads
+    restated: bool = False  # no build: a profile shows that the one before it really replaced these keys
 
 
 def readings_in(facts: Iterable[AssetFact], definition: Definition) -> list[Reading]:
@@ -50,7 +51,15 @@ def readings_in(facts: Iterable[AssetFact], definition: Definition) -> list[Read
             readings.append(
                 Reading(fact.at, fact.began or fact.at, keys, labels, "partitions", True, False, fact.reads)
             )
+        elif isinstance(fact, Profiled) and fact.divided and definition.changes == "unknown":
+            readings += _restatements(fact, definition)
     return sorted(readings, key=lambda reading: reading[:7])
+
+
+def _restatements(profile: Profiled, definition: Definition) -> Iterator[Reading]:
+    if began := {key: measured.began for key, measured, _ in profile.new_versions() if key != WHOLE}:
+        since, keys = max(began.values()), tuple(began)
+        yield Reading(profile.at, since, keys, keys, "unknown", False, False, definition.reads, restated=True)
 
 
 def shown_by_view(spans: list[Span], definition: Definition, taints_of: TaintsOf) -> list[Taint]:
@@ -63,7 +72,7 @@ def shown_by_view(spans: list[Span], definition: Definition, taints_of: TaintsOf
                     seen = replace(taint, since=since, until=until, distance=taint.distance + 1)
                     shown += (
                         [seen]
-                        if taint.scope == "run"
+                        if taint.scope == "run" or taint.outdated
                         else _as_read(seen, lookback, definition.divided, "day")
                     )
     return condensed(shown)
@@ -100,6 +109,9 @@ class Copier:
         return self._ended + self._open
 
     def add(self, reading: Reading) -> None:
+        if reading.restated:
+            self._confirm(reading)
+            return
         if reading.kind == "view":
             new: list[Taint] = []
         elif reading.wrote or reading.half_written:
@@ -119,10 +131,20 @@ class Copier:
             else:
                 after = rewrite.applied_to(taint)
                 (standing if after.is_open else self._ended).append(after)
-                if reading.kind == "unknown" and after is not taint and taint.scope == "rows":
+                if reading.kind == "unknown" and after is not taint and _may_remain(taint):
                     kept |= {_likeness(doubt): doubt for doubt in _unconfirmed(taint, rewrite)}
         known = {_likeness(taint) for taint in standing if not taint.cleared}
         self._open = standing + [taint for likeness, taint in kept.items() if likeness not in known]
+
+    def _confirm(self, reading: Reading) -> None:
+        """A changed fingerprint ends the doubt whether old rows were kept, unless a parent still has them."""
+        still_read = {taint.failure for taint, _ in self._read(reading)}
+        rewrite, standing = Rewrite(reading.keys, reading.finished), list[Taint]()
+        for taint in self._open:
+            is_doubt = (taint.unconfirmed or taint.outdated) and taint.since <= reading.started
+            after = rewrite.applied_to(taint) if is_doubt and taint.failure not in still_read else taint
+            (standing if after.is_open else self._ended).append(after)
+        self._open = standing
 
     def _copied(self, reading: Reading) -> Iterator[Taint]:
         at, rows = reading.finished, []
@@ -130,7 +152,9 @@ class Copier:
             copy = replace(
                 taint, since=at, until=NEVER, distance=taint.distance + 1, copied=True, spared=None
             )
-            if taint.scope == "run":
+            if taint.outdated:
+                yield from self._outdated(copy, reading)
+            elif taint.scope == "run":
                 yield from (replace(copy, key=key, cleared={}) for key in _runs_reached(taint, reading))
             else:
                 copy.cleared = {key: at for key, moment in taint.cleared.items() if moment <= reading.started}
@@ -144,11 +168,24 @@ class Copier:
                     replace(taint, key=key, onwards=False, cleared={}) for taint in index.reaching(key)
                 )
 
+    def _outdated(self, taint: Taint, reading: Reading) -> Iterator[Taint]:
+        """Only the same partition is outdated. Otherwise a dimension's new row would mark all of history."""
+        definition, taint = self._definition, replace(taint, cleared={})
+        if taint.key == WHOLE:
+            if not (reading.labels and definition.dataset.partitioned):
+                yield taint
+        elif definition.divided and reading.keys == EVERY_PARTITION and taint.scope == "rows":
+            yield taint
+        elif definition.dataset.partitioned:
+            for key in reading.labels:
+                if partitions.overlap(key, taint.key):
+                    yield replace(taint, key=key, scope="rows" if definition.divided else "run")
+
     def _attempted(self, reading: Reading) -> Iterator[Taint]:
         """dbt skipped it, or it errored. If a partition then has no rows, its readers lack them too."""
         keys = reading.labels or EVERY_PARTITION if reading.keys == EVERY_PARTITION else reading.keys
         for taint in self._copied(reading._replace(keys=keys)):
-            if not taint.unconfirmed:
+            if not (taint.unconfirmed or taint.outdated):
                 was_built = self._was_built(self._definition.stored_key(taint.key), reading.finished)
                 yield replace(taint, scope="attempt" if was_built else "run")
 
@@ -191,6 +228,11 @@ def _is_spared(taint: Taint, reading: Reading) -> bool:
         return is_before(reading.labels[-1], spared.key)
     period = partitions.period_of(spared.key)
     return period is not None and reading.finished < utc(period.start)
+
+
+def _may_remain(taint: Taint) -> bool:
+    """A whole parent is outdated by every night's load, which is no reason for a full refresh."""
+    return taint.scope == "rows" and not (taint.outdated and taint.key == WHOLE)
 
 
 def _unconfirmed(taint: Taint, rewrite: Rewrite) -> list[Taint]:

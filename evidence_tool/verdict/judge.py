@@ -15,7 +15,7 @@ from evidence_tool.verdict.snapshots import SnapshotLogs, Snapshots
 
 Slot = tuple[str, str]  # an asset, and one of its partitions
 
-_ROW_COUNTS = ("output_rows", "actual_rows", "rows")
+_ROW_COUNTS = ("output_rows", "actual_rows", "rows", "profiled_rows")
 
 
 class Context(Struct, frozen=True):

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
+from evidence_tool.common.partitions import overlap
 from evidence_tool.verdict.changes import kind_of
 from evidence_tool.verdict.definitions import Dataset, Definition
-from evidence_tool.verdict.facts import DAWN, NEVER, AssetFact, Report, Work
+from evidence_tool.verdict.facts import DAWN, NEVER, AssetFact, Profiled, Report, Work
 from evidence_tool.verdict.keys import WHOLE, shifted_keys
 from evidence_tool.verdict.partition import FactsByKey
 from evidence_tool.verdict.table import TableState
@@ -78,6 +79,13 @@ class Knowledge:
         if asset not in self._states:
             self.load_states([asset])
         return self._states[asset]
+
+    def past_parents(self) -> dict[str, list[str]]:
+        known = self.source.past_parents()
+        for asset, state in self._states.items():
+            if state.ever_read and (past := state.past_parents(self.definition(asset).reads)):
+                known[asset] = past
+        return known
 
     def define(self, definitions: Iterable[Definition]) -> None:
         self._definitions.update((definition.id, definition) for definition in definitions)
@@ -193,6 +201,8 @@ class Knowledge:
         for fact in [fact for _, fact in index.covering(key)] + index.inside(key):
             if isinstance(fact, Report) and fact.succeeded:
                 yield fact.at
+            elif isinstance(fact, Profiled):
+                yield from (at for own, at in fact.unexplained_changes() if overlap(own, key))
             elif (
                 isinstance(fact, Work)
                 and (fact.wrote or fact.half_written)
@@ -245,4 +255,5 @@ def _changes_by_key(definition: Definition) -> bool:
     """Any other change is of every partition, and a view's own state has the last of those."""
     if definition.changes == "source":
         return definition.dataset.partitioned
-    return definition.divided and definition.changes != "whole" and not definition.is_ephemeral
+    by_build = definition.changes != "whole" and not definition.is_ephemeral
+    return definition.divided and (by_build or definition.policy.profile is not None)

@@ -11,7 +11,20 @@ from evidence_tool.artifacts.model import FRESHNESS
 from evidence_tool.common import partitions
 from evidence_tool.common.times import stamp
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, NEVER, AssetFact, Consumed, Hold, Report, Started, Stopped, Work
+from evidence_tool.verdict.facts import (
+    DAWN,
+    NEVER,
+    AssetFact,
+    Consumed,
+    Hold,
+    Measured,
+    Profiled,
+    Report,
+    Started,
+    Stopped,
+    Work,
+)
+from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.record import Check
 
 
@@ -23,6 +36,7 @@ class Result(Struct, array_like=True, gc=False):
 
 
 class PartitionFacts(Struct, omit_defaults=True, gc=False):
+    asked: str
     key: str  # that of the newest work or report, which may be of a coarser grain than the one asked about
     work: Work | None = None  # the newest
     first_worked: datetime = NEVER
@@ -34,6 +48,9 @@ class PartitionFacts(Struct, omit_defaults=True, gc=False):
     renewed_at: datetime = DAWN  # when it was last built or reported on, or for a source tested
     started: dict[str, datetime] = field(default_factory=dict)  # the producers at work, and since when
     consumed: str | None = None
+    profile: Measured | None = None
+    profiled_at: datetime = DAWN
+    profile_failure: str | None = None
 
     @property
     def loaded_at(self) -> datetime:
@@ -108,6 +125,10 @@ class PartitionFacts(Struct, omit_defaults=True, gc=False):
             self.end_turns(fact.at)
         elif isinstance(fact, Consumed):
             self.consumed = fact.source
+        elif isinstance(fact, Profiled) and key == self.asked:
+            self.profile_failure = fact.failure
+            if measured := fact.whole if key == WHOLE else fact.partitions.get(key):
+                self.profile, self.profiled_at = measured, fact.started
 
     def end_turns(self, began: datetime) -> None:
         """Finished work ends the turn of every producer that began before it: those may have been killed."""
@@ -138,7 +159,7 @@ class FactsByKey:
         return [fact for own in self._inside.get(key, ()) for fact in self._at[own]]
 
     def partition(self, key: str, definition: Definition) -> PartitionFacts:
-        found, covering = PartitionFacts(key), self.covering(key)
+        found, covering = PartitionFacts(key, key), self.covering(key)
         # Whatever a work says of its checks is weighed by time there, so only builds need to be in order.
         for own, fact in sorted(covering, key=_order) if len(covering) > 1 else covering:
             if not isinstance(fact, Work):

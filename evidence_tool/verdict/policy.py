@@ -28,6 +28,12 @@ class Match(Struct, frozen=True, omit_defaults=True):
         )
 
 
+class ProfilePolicy(Struct, frozen=True, omit_defaults=True):
+    lookback: int = 7  # how many partitions before the run's are profiled again
+    exclude: tuple[str, ...] = ()  # columns
+    except_dates: tuple[str, ...] = ()  # keys or ranges that learned ranges neither judge nor learn from
+
+
 class Rule(Struct, frozen=True, omit_defaults=True):
     match: Match = Match()
     require_checks: tuple[str, ...] = ()
@@ -36,6 +42,8 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     partitioned: bool | None = None
     namespace: str | None = None
     ttl: timedelta | None = None
+    partition_column: str | None = None
+    profile: bool | ProfilePolicy | None = None
 
 
 class AssetPolicy(Struct, omit_defaults=True, gc=False):
@@ -47,6 +55,8 @@ class AssetPolicy(Struct, omit_defaults=True, gc=False):
     required_checks: tuple[str, ...] = ()
     required_dependencies: tuple[str, ...] = ()
     effects: dict[str, Effect] = {}
+    partition_column: str | None = None  # for an asset that dbt gives none
+    profile: ProfilePolicy | None = None
 
     def effect(self, code: str) -> Effect:
         reason = REASONS[code]
@@ -66,6 +76,11 @@ def policy_for(asset: Asset, rules: Sequence[Rule]) -> AssetPolicy:
             policy.effects |= rule.effects
             policy.namespace = rule.namespace or policy.namespace
             policy.ttl = policy.ttl if rule.ttl is None else rule.ttl
+            policy.partition_column = rule.partition_column or policy.partition_column
+            if isinstance(rule.profile, ProfilePolicy):
+                policy.profile = rule.profile
+            elif rule.profile is not None:
+                policy.profile = (policy.profile or ProfilePolicy()) if rule.profile else None
             if rule.partitioned is not None and asset.kind != "seed":
                 policy.partitioned = rule.partitioned
     return policy

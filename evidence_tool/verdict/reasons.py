@@ -58,6 +58,9 @@ REASONS = {
         "Build the asset, or add the build's artifacts with another --target-dir.",
         adjustable=True,
     ),
+    "changed_since_checked": Reason(
+        "block", "its rows have changed since its checks ran", "Run `evidence_tool recheck` for it."
+    ),
     "checks_not_run": Reason(
         "block", "no data check ran after the newest build", "Run its tests, and generate evidence again."
     ),
@@ -87,6 +90,24 @@ REASONS = {
         "Run its tests for this partition again.",
         adjustable=True,
     ),
+    "upstream_changed": Reason(
+        "note", "it was built from rows that have been restated since", "Rebuild this partition.", True
+    ),
+    "unusual_volume": Reason(
+        "note",
+        "its row count is far outside its own past",
+        "Look at the data. If the day is rightly unusual, add it to `except_dates`, and run `recheck`.",
+        adjustable=True,
+    ),
+    "unusual_null_rate": Reason(
+        "note",
+        "a column's null rate is far outside its own past",
+        "Look at the data. If the day is rightly unusual, add it to `except_dates`, and run `recheck`.",
+        adjustable=True,
+    ),
+    "profile_failed": Reason(
+        "note", "its profile could not be taken", "Fix the cause, and run `evidence_tool recheck`.", True
+    ),
     "check_warned": Reason("note", "a check warned", "Look at the data before it gets worse.", True),
     "build_warned": Reason("note", "dbt built it with a warning", "Read dbt's warning.", True),
     "checks_incomplete": Reason("note", "some data checks did not run", "Run the rest of its tests.", True),
@@ -114,6 +135,8 @@ REASONS = {
         adjustable=True,
     ),
 }
+
+RANGE_CODES = ("unusual_volume", "unusual_null_rate")  # what the learned ranges find
 
 BUILD_FINDINGS: dict[Outcome, str] = {
     "error": "build_failed",

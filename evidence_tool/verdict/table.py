@@ -9,7 +9,7 @@ from evidence_tool.verdict.definitions import Reads
 from evidence_tool.verdict.facts import DAWN, NEVER, WaiverGiven, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.partition import PartitionFacts, Result
-from evidence_tool.verdict.taints import Taint, grants_for
+from evidence_tool.verdict.taints import Failure, Taint, grants_for
 
 
 class Fault(Struct, omit_defaults=True, gc=False):
@@ -34,6 +34,14 @@ class CheckTrack(Struct, omit_defaults=True, gc=False):
     partly_good_until: datetime = DAWN  # the same, on whichever partitions
 
 
+class ProfiledFailure(Struct, gc=False):
+    """A check's failure, and the version that it was found in."""
+
+    failure: Failure
+    key: str
+    version: datetime  # its `first_seen`
+
+
 class Span(Struct, gc=False):
     """From this moment on, the asset is a view of these parents. With none, it holds rows of its own."""
 
@@ -53,10 +61,14 @@ class TableState(Struct, omit_defaults=True, gc=False):
     version: Work | None = None  # the newest build that was of every partition
     latest_key: str | None = None  # the last period that such a build was for
     last_batches: tuple[str, ...] = ()
-    whole: PartitionFacts = field(default_factory=lambda: PartitionFacts(WHOLE))
+    whole: PartitionFacts = field(default_factory=lambda: PartitionFacts(WHOLE, WHOLE))
     rebuilding: dict[str, datetime] = field(default_factory=dict)  # producers that replace every partition
     tracks: dict[str, CheckTrack] = field(default_factory=dict)
     consulted_until: datetime = DAWN  # when a check's pass was last weighed against other assets' changes
+    recipe: str = ""  # of its newest profile
+    surveyed: str = ""  # the recipe and grain of the newest profile that read every partition
+    surveyed_at: datetime = DAWN
+    profiled_failures: list[ProfiledFailure] = field(default_factory=list)
     waivers: list[WaiverGiven] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
     ever_read: list[str] = field(default_factory=list)
@@ -76,6 +88,10 @@ class TableState(Struct, omit_defaults=True, gc=False):
     @property
     def has_taints(self) -> bool:
         return bool(self.faults or self.past or self.copied or self.shown)
+
+    def past_parents(self, reads: Reads) -> list[str]:
+        """Those that its builds read, and that are not among its present ones."""
+        return [parent for parent in self.ever_read if parent not in reads]
 
     def with_grants(self, taints: list[Taint]) -> list[Taint]:
         """The taints as a reader gets them, with this asset's own waivers."""

@@ -18,6 +18,8 @@ from evidence_tool.verdict.keys import WHOLE, covered_by, covers, is_before, may
 # How many like taints an asset keeps. The bound keeps the work linear when thousands of ancestors fail.
 MOST_ALIKE = 10
 
+OUTDATED = "upstream_changed"
+
 
 class Failure(Struct, frozen=True, order=True, omit_defaults=True, gc=False):
     """What went wrong at the root."""
@@ -68,9 +70,15 @@ class Taint(Struct, omit_defaults=True, gc=False):
         return self.until == NEVER
 
     @property
+    def outdated(self) -> bool:
+        """The rows were not bad: they have been restated since."""
+        return self.failure.code == OUTDATED
+
+    @property
     def shape(self) -> Hashable:
         """What it does to a reader, whichever failure it is of."""
-        return (self.key, self.scope, self.copied, self.onwards, self.unconfirmed, self.spared, self.grants)
+        flags = (self.copied, self.onwards, self.unconfirmed, self.outdated)
+        return self.key, self.scope, flags, self.spared, self.grants
 
     @property
     def waivable_as(self) -> Waived:
@@ -151,7 +159,7 @@ def grants_for(taint: Taint, waivers: Iterable[WaiverGiven]) -> Iterator[Grant]:
         (key,) = waiver.keys
         if (
             taint.waivable_as in waiver.covers
-            and taint.failure.first_seen <= waiver.at
+            and (taint.since if taint.outdated else taint.failure.first_seen) <= waiver.at
             and taint.reaches(key)
         ):
             wholly = key == WHOLE or (covers(key, taint.key) and not taint.onwards)

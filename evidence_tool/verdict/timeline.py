@@ -13,6 +13,7 @@ from evidence_tool.verdict.facts import (
     DAWN,
     AssetFact,
     Lift,
+    Profiled,
     Recall,
     Report,
     Started,
@@ -24,12 +25,14 @@ from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.partition import Result
 from evidence_tool.verdict.steps import Kind, Step
 from evidence_tool.verdict.table import CheckTrack, Span, TableState
+from evidence_tool.verdict.versions import Versions
 
 
 class Timeline:
     def __init__(self, state: TableState, definition: Definition, past: Past) -> None:
         self._state, self._definition = state, definition
         self._checks = CheckFaults(state, definition, past)
+        self._versions = Versions(state, definition, past)
         self._builds = BuildFaults(state, definition, past)
 
     def advance(self, steps: list[Step]) -> None:
@@ -172,7 +175,9 @@ class Timeline:
 
     def _statement(self, fact: AssetFact) -> None:
         state = self._state
-        if WHOLE in fact.keys:
+        if WHOLE in fact.keys or (
+            isinstance(fact, Profiled) and (fact.whole or not self._definition.divided)
+        ):
             state.whole.add_statement(fact, WHOLE)
         if isinstance(fact, Started) and fact.whole:
             state.rebuilding[fact.producer] = fact.at
@@ -185,6 +190,8 @@ class Timeline:
             self._builds.add_recall(fact)
         elif isinstance(fact, Lift):
             self._builds.add_lift(fact)
+        elif isinstance(fact, Profiled):
+            self._versions.add(fact)
         elif isinstance(fact, WaiverGiven):
             state.waivers.append(fact)
 

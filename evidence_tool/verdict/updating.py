@@ -12,7 +12,17 @@ from evidence_tool.verdict.ancestry import Graph, reachable
 from evidence_tool.verdict.changes import EVERY_PARTITION, Change, merged, own_changes, seen_through
 from evidence_tool.verdict.check_faults import failing_statuses
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, NEVER, AssetFact, Consumed, Hold, Started, Stopped, Work
+from evidence_tool.verdict.facts import (
+    DAWN,
+    NEVER,
+    AssetFact,
+    Consumed,
+    Hold,
+    Profiled,
+    Started,
+    Stopped,
+    Work,
+)
 from evidence_tool.verdict.inheritance import Copier, Reading, readings_in, rewound, shown_by_view
 from evidence_tool.verdict.knowledge import Knowledge
 from evidence_tool.verdict.steps import steps_of
@@ -31,7 +41,6 @@ class Touch(Struct, gc=False):
     changed: set[str] = field(default_factory=set)  # a view's, by a change of its parents
     taints: list[Taint] = field(default_factory=list)  # and all that these reach
     worked: bool = False  # and all that more work could release
-    rebuilt: bool = False
     everything: bool = False
 
 
@@ -47,7 +56,7 @@ class _Update:
     def __init__(self, knowledge: Knowledge, facts: Collection[AssetFact], replayed: Collection[str]) -> None:
         self._knowledge, self._replayed = knowledge, set(replayed)
         if replayed or not all(isinstance(fact, _LOCAL_FACTS) for fact in facts):
-            self._graph = Graph(knowledge.all_definitions(), knowledge.source.past_parents())
+            self._graph = Graph(knowledge.all_definitions(), knowledge.past_parents())
         else:
             self._graph = Graph({}, {})
         self._new: dict[str, list[AssetFact]] = defaultdict(list)
@@ -103,7 +112,7 @@ class _Update:
         if not (replay or steps or facts):
             return
         self._remember(asset)
-        touch, hold = self._touches[asset], state.whole.hold
+        touch, hold, waivers = self._touches[asset], state.whole.hold, list(state.waivers)
         if replay:
             self._replayed.add(asset)
             facts = self._history(asset)
@@ -118,13 +127,14 @@ class _Update:
         Timeline(state, definition, knowledge).advance(steps)
         self._graph.link(asset, state.ever_read)
         self._note_touches(touch, definition, facts, changes)
-        touch.everything |= state.whole.hold != hold
+        touch.everything |= state.whole.hold != hold or state.waivers != waivers
 
     def _note_touches(
         self, touch: Touch, definition: Definition, facts: list[AssetFact], changes: list[Change]
     ) -> None:
         for fact in facts:
             touch.keys.update(fact.keys if definition.dataset.partitioned else EVERY_PARTITION)
+            touch.worked |= isinstance(fact, Profiled)
             if isinstance(fact, Work):
                 touch.worked = True
                 # A warning on the whole table is no taint, and policy may still block for it.
@@ -133,7 +143,6 @@ class _Update:
                 )
         for change in changes:
             touch.worked = True
-            touch.rebuilt |= change.keys == EVERY_PARTITION
             if definition.changes == "view":
                 touch.changed.update(change.keys)
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from evidence_tool.artifacts.marker import NULL_PARTITION_ROWS
-from evidence_tool.artifacts.model import FRESHNESS, PRODUCER
+from evidence_tool.artifacts.model import FRESHNESS, NULL_RATES, PRODUCER, VOLUME
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import count, join_truncated
 from evidence_tool.common.times import format_time
 from evidence_tool.verdict.evaluation import USABLE, Evaluation
-from evidence_tool.verdict.facts import NEVER, Hold, Report
+from evidence_tool.verdict.facts import NEVER, Hold, Measured, Report
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Ancestor, Check, Record
 from evidence_tool.verdict.taints import Grant
@@ -27,6 +27,9 @@ _UNMEASURED = {
     "before_build": "ran only before the newest build",
     "other_partition": "measured another partition",
     "unknown_status": "has a status that this tool does not know",
+    "learning": "still learning: it has too little history",
+    "excepted": "not judged: the date is in except_dates",
+    "no_rows": "no rows",
 }
 
 
@@ -46,7 +49,8 @@ def describe_check(check: Check) -> str:
         return _UNMEASURED.get(check.reason, check.status)
     try:
         described = _DESCRIBERS.get(check.kind or "", _other)(check.measurements, check.thresholds or {})
-        return "; ".join([*described, *describe_null_partition(check.measurements)])
+        unjudged = [_UNMEASURED[check.reason]] if check.reason in ("learning", "excepted") else []
+        return "; ".join([*described, *unjudged, *describe_null_partition(check.measurements)])
     except (KeyError, TypeError, ValueError, AttributeError):  # figures of another release of the package
         return "; ".join(f"{name} {value}" for name, value in check.measurements.items())
 
@@ -69,7 +73,9 @@ def describe_reason(record: Judged, code: str) -> list[str]:
     if code == "required_check_missing" and record.missing_checks:
         return [f"policy requires {join_truncated(record.missing_checks, 5)}, which did not run"]
     if code == "checks_incomplete":
-        if absent := [check.name for check in record.checks if not check.ran]:
+        if absent := [
+            check.name for check in record.checks if not check.ran and check.kind not in (VOLUME, NULL_RATES)
+        ]:
             return [f"did not run: {join_truncated(absent)}"]
         return ["its record is for the whole table, and checks measured only a partition"]
     return [REASONS[code].cause] if code in REASONS else []
@@ -91,8 +97,26 @@ def _from_taints(evaluation: Evaluation, code: str) -> list[str]:
         roots = dict.fromkeys(
             Ancestor(taint.failure.asset, taint.failure.key) for taint in evaluation.unconfirmed
         )
-        return [f"a rebuild may have kept bad rows from {_ancestors(list(roots), key)}"]
+        which = "outdated" if all(taint.outdated for taint in evaluation.unconfirmed) else "bad"
+        return [f"a rebuild may have kept {which} rows from {_ancestors(list(roots), key)}"]
+    if code == "upstream_changed" and evaluation.outdated:
+        roots = dict.fromkeys(
+            Ancestor(taint.failure.asset, taint.failure.key) for taint in evaluation.outdated
+        )
+        return [f"{_ancestors(list(roots), key)} was restated after this was built"]
+    if code == "changed_since_checked" and (restated := describe_restatement(evaluation.version)):
+        return [f"{restated}, and its checks have not run since"]
+    if code == "profile_failed" and evaluation.profile_failure:
+        return [evaluation.profile_failure]
     return []
+
+
+def describe_restatement(version: Measured | None) -> str | None:
+    if version is None or version.replaced is None:
+        return None
+    before, rows = version.replaced.rows, count(version.rows, "row")
+    counts = f"from {before:,} to {rows}" if before != version.rows else f"with other values in its {rows}"
+    return f"restated {counts}, as seen at {format_time(version.first_seen)}"
 
 
 def describe_waiver(grant: Grant) -> str:
@@ -232,6 +256,21 @@ def _freshness(found: Figures, limits: Figures) -> Iterator[str]:
     yield f"{_hours(found['age_seconds'])} old{_limits(limits, words, _hours)}"
 
 
+def _volume(found: Figures, limits: Figures) -> Iterator[str]:
+    rows = count(found["profiled_rows"], "row")
+    yield f"{rows} (expected {limits['min_rows']:,} to {limits['max_rows']:,})" if limits else rows
+
+
+def _usual_null_rates(found: Figures, limits: Figures) -> Iterator[str]:
+    lows, highs = limits["min_rates"], limits["max_rates"]
+    rates = sorted(found["rates"].items(), key=lambda item: lows[item[0]] <= item[1] <= highs[item[0]])
+    described = [
+        f"{column} {_percent(rate)} null (expected {_percent(lows[column])} to {_percent(highs[column])})"
+        for column, rate in rates
+    ]
+    yield join_truncated(described) or "no nulls"
+
+
 def _other(found: Figures, limits: Figures) -> Iterator[str]:
     yield count(found["failures"], "failure")
 
@@ -243,4 +282,6 @@ _DESCRIBERS = {
     "required_field_null_rate": _null_rates,
     "partition_completeness": _completeness,
     FRESHNESS: _freshness,
+    VOLUME: _volume,
+    NULL_RATES: _usual_null_rates,
 }

@@ -22,12 +22,14 @@ FILES = {
         {{ config(batch_size='day', begin='2020-01-01', event_time='visited_at') }}
         select * from {{ ref('visits') }}""",
     "models/slow.sql": """
-        {{ config(materialized='table') }}
-        select id from {{ ref('visits') }}
+        {{ config(materialized='table', event_time='visited_at') }}
+        select id, visited_at from {{ ref('visits') }}
         {% if execute and var('hang', false) %}
             {{ print('HANGING') }} where id < (select max(hash(range)) from range(1000000000000))
         {% endif %}""",
-    "models/after_slow.sql": "select * from {{ ref('slow') }}",
+    "models/after_slow.sql": """
+        {{ config(materialized='table', event_time='visited_at') }}
+        select * from {{ ref('slow') }}""",
     "models/schema.yml": """
 models:
   - name: visits

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evidence_tool.verdict.reasons import REASONS
+from evidence_tool.verdict.reasons import RANGE_CODES, REASONS
 from tests.support.artifacts import ABSENT
 from tests.support.verdicts import DAY, NEXT_DAY, TWO_DAYS, judged, told
 
@@ -165,7 +165,9 @@ def test_the_tables_show_every_reason_code():
         "rebuilt_since_checked",
         "rebuild_unconfirmed",
     }
-    assert set(REASONS) - shown == {"run_incomplete", "upstream_waived", *of_several_runs}  # tests/datasets
+    of_several_runs |= {"run_incomplete", "upstream_waived"}  # these are in tests/datasets
+    of_profiles = {"changed_since_checked", "upstream_changed", "profile_failed", *RANGE_CODES}  # tests/runs
+    assert set(REASONS) - shown == of_several_runs | of_profiles
 
 
 def test_warn_error_fails_each_partition_that_warned(shop):
