@@ -83,14 +83,26 @@ class _Commands(click.Group):
             warnings.showwarning = _show_warning
             try:
                 return super().invoke(ctx)
-            except BrokenPipeError:
-                raise  # click ends quietly, as under `| head`
+            except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
+                raise  # click deals with these, and ends quietly under `| head`
             except EvidenceError as error:
                 raise _Unusable(printable(str(error))) from error
             except OSError as error:
                 raise _Unusable(f"{error}. Check the path, its permissions and the free space.") from error
             except UnicodeError as error:
                 raise _Unusable("An argument or a variable is not UTF-8 text. Check the locale.") from error
+            except MemoryError as error:
+                error.__traceback__ = None  # its frames hold the memory that the message needs
+                raise _Unusable(
+                    "The memory ran out. Give the command more, or a shorter range of partitions."
+                ) from None
+            except Exception as error:  # Python would exit 1, which reads as "the answer is no"
+                import traceback
+
+                say(traceback.format_exc(), err=True)
+                raise _Unusable(
+                    "evidence_tool has crashed, and has no answer. Please report it with the lines above."
+                ) from error
             finally:
                 show_progress("")
 
@@ -102,7 +114,7 @@ class _Commands(click.Group):
 def main() -> None:
     """A release gate for dbt data: may this asset, at this partition, be consumed?
 
-    Exit status: 0 done or yes, 1 the answer is no, 2 unusable input or usage.
+    Exit status: 0 done or yes, 1 the answer is no, 2 unusable input or usage, or a crash.
 
     \b
     Example:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.datasets.answers import Answer, answer_from
+from evidence_tool.datasets.waiting import Wait
 from evidence_tool.store import states
 from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
@@ -13,8 +14,6 @@ from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.keys import WHOLE
 
 READER_PREFIXES = ("exposure:", "metric:")
-
-_POLL_SECONDS = 1.0
 
 
 def gate(
@@ -38,18 +37,15 @@ def gate(
     if wait and as_of:
         raise EvidenceError("The past does not change, so --wait makes no sense with --as-of. Leave one out.")
     keys = partitions.expand(partition)
-    deadline = workspace.clock.now() + (wait or timedelta())
-    reported: list[Answer] = []
-    while True:
-        with reading(workspace, as_of, names) as view:
-            answers = [answer for name in names for answer in ask(view, name, keys, strict)]
-        held = [answer for answer in answers if not answer.usable]
-        left = (deadline - workspace.clock.now()).total_seconds()
-        if not held or left <= 0:
-            return answers
-        if on_wait and held != reported:
-            on_wait(reported := held)
-        workspace.clock.sleep(min(_POLL_SECONDS, left))
+    waiting = Wait(workspace.clock, wait, on_wait)
+
+    def question() -> list[Answer]:
+        with reading(workspace, as_of, names, waiting.seconds_left if wait else None) as view:
+            return [answer for name in names for answer in ask(view, name, keys, strict)]
+
+    while (answers := waiting.ask(question)) is None:
+        workspace.clock.sleep(waiting.pause)
+    return answers
 
 
 def is_reader(name: str) -> bool:

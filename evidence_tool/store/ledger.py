@@ -1,30 +1,34 @@
 """Transactions on the ledger, in SQLite or PostgreSQL. A reader never waits for a writer."""
 
 import os
-import sqlite3
 import time
+import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, exc, func, inspect, select
+from sqlalchemy import URL, Connection, NullPool, create_engine, exc, inspect, select
 
-from evidence_tool.common.errors import EvidenceError, MissingExtraError
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.common.times import parse_duration
 from evidence_tool.store import tables
-from evidence_tool.store.urls import display_name, parse_url
+from evidence_tool.store.database import Database
+from evidence_tool.store.errors import LedgerBusyError, LedgerDownError, LedgerError
+from evidence_tool.store.postgres import PostgresServer
+from evidence_tool.store.sqlite_file import SqliteFile
+from evidence_tool.store.urls import parse_url
+
+__all__ = ["LEDGER_FILE", "Db", "Ledger", "LedgerError"]
 
 Db = Connection  # outside this package, only something to hand back to it
 
 LEDGER_FILE = "ledger.sqlite"
 
-_WAIT_SECONDS = 600
-_SLICE_SECONDS = 0.2  # SQLite ignores Ctrl-C while it waits, so it waits a little at a time
-_POSTGRES_LOCK = 0x65766964  # any number that other users of the database will not pick
-
-
-class LedgerError(EvidenceError):
-    """The ledger cannot be reached, read or written just now."""
+_LOCK_VARIABLE, _LOCK_TIMEOUT = "EVIDENCE_LOCK_TIMEOUT", "10m"
+_QUIET_SECONDS = 5.0  # for which a writer waits before it says for whom
+# For how long a writer tries to connect. A server that has never answered is more likely a mistake.
+_OUTAGE_SECONDS, _FIRST_CONTACT_SECONDS = 60.0, 10.0
 
 
 class Ledger:
@@ -33,31 +37,27 @@ class Ledger:
     def __init__(self, store: Path, url: str | None = None) -> None:
         self.url = parse_url(url) if url else URL.create("sqlite", database=str(store / LEDGER_FILE))
         self.file = Path(self.url.database or "") if self.url.drivername == "sqlite" else None
-        self.name = str(self.file or display_name(self.url))
-        if self.file:
-            self._writer = create_engine(
-                "sqlite://", poolclass=NullPool, creator=lambda: self._open("mode=rwc")
-            )
-            self._reader = create_engine("sqlite://", poolclass=NullPool, creator=self._open_to_read)
-        else:
-            self._writer = self._reader = _postgres_engine(self.url)
+        self._database: Database = SqliteFile(self.file) if self.file else PostgresServer(self.url)
+        self.name = self._database.name
+        self._was_reached = False
 
     @contextmanager
-    def read(self) -> Iterator[Db]:
-        """One consistent view. A ledger that does not exist reads as empty, and is not created."""
+    def read(self, patience: float | None = None) -> Iterator[Db]:
+        """One consistent view. A ledger that does not exist reads as empty, and is not created.
+
+        A ledger of an earlier release is upgraded first, for which it waits at most `patience` seconds.
+        """
         with self._errors():
-            while self.file is None or self.file.exists():
-                with self._reader.connect() as db:
-                    db.exec_driver_sql(
-                        "BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-                    )
-                    version = self._version(db)
+            while self._database.exists():
+                with self._database.snapshot(patience) as db:
+                    version, self._was_reached = self._version(db), True
                     if version == tables.VERSION:
                         yield db
                         return
-                if version is None:
-                    break
-                self._upgrade_for_reader(version)
+                    if version is None:
+                        self._database.check_absence(db, creating=False)
+                        break
+                self._upgrade_for_reader(version, patience)
             with create_engine("sqlite://", poolclass=NullPool).connect() as db:
                 tables.metadata.create_all(db, checkfirst=False)
                 yield db
@@ -65,80 +65,70 @@ class Ledger:
     @contextmanager
     def write(self, wait: bool = True) -> Iterator[Db]:
         """The only writer until the block ends. All of it is committed, or none."""
-        with self._locked(wait) as db:
+        with self._locked(None if wait else 0) as db:
             self._make_current(db)
             yield db
 
-    def upgrade(self) -> int | None:
+    @contextmanager
+    def amend(self) -> Iterator[Db]:
+        """For one statement that depends on nothing else. On PostgreSQL it waits for no writer's turn."""
+        with self._errors(), self._database.connect_to_write() as db:
+            if not self._database.begin_without_lock(db):
+                self._take_turn(db, 0)
+            with self._database.turn(db, _QUIET_SECONDS):
+                yield db
+
+    def upgrade(self, patience: float | None = None) -> int | None:
         """Bring the ledger to this release's format. Gives the version that it had, if it existed."""
-        if self.file and not self.file.exists():
+        if not self._database.exists():
             return None
-        with self._locked(wait=True) as db:
-            return self._make_current(db) if self._version(db) else None
+        with self._locked(patience) as db:
+            if self._version(db) is None:
+                self._database.check_absence(db, creating=False)
+                return None
+            return self._make_current(db)
+
+    def time(self, db: Db) -> datetime | None:
+        """The clock that all hosts share. None for a file, which only one host uses."""
+        return self._database.time(db) if db.dialect.name == self.url.get_backend_name() else None
 
     @contextmanager
-    def _locked(self, wait: bool) -> Iterator[Db]:
-        try:
-            if self.file:
-                self.file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise self._unusable(error) from error
-        with self._errors(), self._writer.connect() as db:
-            if self.file:
-                self._lock_file(db, wait)
-            else:
-                self._lock_server(db, wait)
-            try:
+    def _locked(self, patience: float | None) -> Iterator[Db]:
+        timeout = _lock_timeout()
+        with self._errors(), self._connect_to_write(patience) as db:
+            self._take_turn(db, timeout if patience is None else min(patience, timeout))
+            with self._database.turn(db, timeout):
                 yield db
-                db.commit()
-            finally:
-                if self.file:
-                    self._close_keeping_log(db)
 
-    def _lock_file(self, db: Db, wait: bool) -> None:
-        deadline = time.monotonic() + (_WAIT_SECONDS if wait else 0)
+    def _connect_to_write(self, patience: float | None) -> Db:
+        seconds = _OUTAGE_SECONDS if self._was_reached else _FIRST_CONTACT_SECONDS
+        seconds = seconds if patience is None else min(patience, seconds)
+        deadline, warned = time.monotonic() + seconds, False
         while True:
             try:
-                db.exec_driver_sql("PRAGMA journal_mode = WAL")
-                db.exec_driver_sql("BEGIN IMMEDIATE")
-                return
-            except exc.OperationalError as error:
-                is_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-                if not is_busy or time.monotonic() >= deadline:
+                db, self._was_reached = self._database.connect_to_write(), True
+                return db
+            except LedgerDownError as error:
+                if time.monotonic() >= deadline:
                     raise
-                time.sleep(0.01)
+                if not warned:
+                    warnings.warn(f"{error} Trying again for {seconds:.0f} s.", RuntimeWarning, stacklevel=2)
+                    warned = True
+                time.sleep(0.5)
 
-    def _lock_server(self, db: Db, wait: bool) -> None:
-        # Under a stricter default, the snapshot would be taken before the wait for the lock.
-        db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        if wait:
-            db.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK)))
-        elif not db.scalar(select(func.pg_try_advisory_xact_lock(_POSTGRES_LOCK))):
-            raise LedgerError(f"The ledger {self.name} is being written. Try again.")
-
-    def _close_keeping_log(self, db: Db) -> None:
-        """A writer that closes last removes the -wal and -shm files, which a read-only user needs."""
-        with suppress(sqlite3.Error, exc.DBAPIError):
-            db.rollback()
-            db.exec_driver_sql("PRAGMA busy_timeout = 0")
-            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-            with closing(self._open("mode=ro")) as keeper:
-                keeper.execute("PRAGMA schema_version").fetchall()
-                db.close()
-
-    def _open(self, options: str) -> sqlite3.Connection:
-        assert self.file
-        # With no isolation level the driver leaves BEGIN to us.
-        uri = f"{self.file.absolute().as_uri()}?{options}"
-        seconds = _SLICE_SECONDS if options == "mode=rwc" else 10  # a reader waits only for a recovery
-        return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=seconds, check_same_thread=False)
-
-    def _open_to_read(self) -> sqlite3.Connection:
-        assert self.file
-        file = self.file.resolve()
-        has_log = any(file.with_name(file.name + ending).exists() for ending in ("-wal", "-journal"))
-        # A copy without its log, in a folder where none can be made, has no writer.
-        return self._open("mode=ro" if has_log or os.access(file.parent, os.W_OK) else "mode=ro&immutable=1")
+    def _take_turn(self, db: Db, seconds: float) -> None:
+        deadline, told = time.monotonic() + seconds, None
+        limit = timedelta(seconds=round(seconds))
+        while not self._database.try_lock(db, min(_QUIET_SECONDS, deadline - time.monotonic())):
+            held = f"The ledger {self.name} is being written by {self._database.holder(db)}."
+            if time.monotonic() >= deadline:
+                raise LedgerBusyError(
+                    f"{held} Gave up after {limit}. "
+                    f"End that writer if it is stuck, or raise ${_LOCK_VARIABLE}."
+                )
+            if held != told:
+                warnings.warn(f"{held} Waiting for up to {limit}.", RuntimeWarning, stacklevel=2)
+                told = held
 
     def _version(self, db: Db) -> int | None:
         if not inspect(db).has_table(tables.version.name):
@@ -154,6 +144,7 @@ class Ledger:
     def _make_current(self, db: Db) -> int | None:
         version = self._version(db)
         if version is None:
+            self._database.check_absence(db, creating=True)
             tables.metadata.create_all(db)
             db.execute(tables.version.insert().values(version=tables.VERSION))
         elif version < tables.VERSION:
@@ -162,9 +153,11 @@ class Ledger:
             migrate(db, version)
         return version
 
-    def _upgrade_for_reader(self, version: int) -> None:
+    def _upgrade_for_reader(self, version: int, patience: float | None) -> None:
         try:
-            self.upgrade()
+            self.upgrade(patience)
+        except (LedgerBusyError, LedgerDownError):
+            raise
         except LedgerError as error:
             raise LedgerError(
                 f"The ledger {self.name} has schema version {version}, and must be upgraded once. "
@@ -177,20 +170,12 @@ class Ledger:
         try:
             yield
         except exc.DBAPIError as error:
-            raise self._unusable(error.orig) from None
-
-    def _unusable(self, error: BaseException | None) -> LedgerError:
-        cause = str(error).partition("\n")[0]
-        remedy = "Check --store, its permissions and the free space." if self.file else "Check --ledger."
-        return LedgerError(f"The ledger {self.name} cannot be used: {cause}. {remedy}")
+            raise self._database.explain(error) from None
 
 
-def _postgres_engine(url: URL) -> Engine:
-    # Behind PgBouncer in transaction mode, a prepared statement would outlive our turn on the connection.
-    settings: dict[str, Any] = {"prepare_threshold": None}
-    if "connect_timeout" not in url.query:
-        settings["connect_timeout"] = 10
+def _lock_timeout() -> float:
+    given = os.environ.get(_LOCK_VARIABLE, "").strip() or _LOCK_TIMEOUT
     try:
-        return create_engine(url, poolclass=NullPool, connect_args=settings)
-    except ImportError as error:
-        raise MissingExtraError("A ledger on PostgreSQL", "postgres") from error
+        return parse_duration(f"{given}s" if given.isdecimal() else given).total_seconds()
+    except EvidenceError as error:
+        raise EvidenceError(f"${_LOCK_VARIABLE}: {error}") from error

@@ -7,19 +7,28 @@ from sqlalchemy import URL, exc, make_url
 from evidence_tool.common.errors import EvidenceError
 
 _FORMS = "Write --ledger as postgresql://USER@HOST/DATABASE or sqlite:///FILE."
-_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^@/]*@)?)([^@/?]*,[^@/?]*)([/?].*)?", re.DOTALL)
+# Split as SQLAlchemy does: a password runs to the first @, and a user's name may hold one.
+_PARTS = re.compile(
+    r"(?P<start>postgres[\w+]*://(?:[^:/]*(?::(?P<password>[^@]*))?@)?)"
+    r"(?P<hosts>[^/?]*)(?P<database>[^?]*)(?P<options>.*)",
+    re.DOTALL,
+)
 _HOST = re.compile(r"(?:\[([^\]]+)\]|([^:\[\]]+))(?::(\d+))?")
+_OPTION_WITH_AT = re.compile(r"(user|password|passfile|application_name|options|ssl\w+)=")
+_PORT_AND_OPTIONS = re.compile(r"\d+(,[^/?]*)?(/[^?]*)?\?\w+=")
 
 
 def parse_url(text: str) -> URL:
     text = text.strip()
-    if not text.startswith("sqlite") and _has_unescaped_password(text):
-        raise EvidenceError("The ledger's URL has an @ or a / in its password. Write them as %40 and %2F.")
-    several = _SEVERAL_HOSTS.fullmatch(text)
+    parts = _PARTS.fullmatch(text)
+    if parts and _has_stray_at(parts):
+        raise EvidenceError("The ledger's URL has an @ in its password, or after its host. Write it as %40.")
     try:
-        url = make_url(several[1] + (several[3] or "") if several else text)
-        if several:
-            url = url.update_query_dict(_host_options(several[2]))
+        if parts and "," in parts["hosts"]:
+            url = make_url(parts["start"] + parts["database"] + parts["options"])
+            url = url.update_query_dict(_host_options(parts["hosts"]))
+        else:
+            url = make_url(text)
     except (exc.ArgumentError, ValueError):
         raise EvidenceError(f"The ledger's URL cannot be read. {_FORMS}") from None
     if url.get_backend_name() in ("postgresql", "postgres"):
@@ -35,12 +44,15 @@ def display_name(url: URL) -> str:
     return str(url.set(drivername="postgresql", query=hosts)).replace("%2C", ",")
 
 
-def _has_unescaped_password(text: str) -> bool:
-    """With a second @, a part of the password would be read as the host or the database, and shown."""
-    rest = text.partition("://")[2]
-    address, _, options = rest.partition("?")
-    stray = any("@" in option.partition("=")[0] for option in options.split("&"))
-    return address.count("@") > 1 or stray
+def _has_stray_at(parts: re.Match[str]) -> bool:
+    """Whether a part of a password could be read as a host, a database or an option, and so be shown."""
+    password = parts["password"]
+    if password is None:
+        return "@" in parts["hosts"] or (":" in parts["database"] and "@" in parts["database"])
+    if _PORT_AND_OPTIONS.match(password):  # as in HOST:5432/DATABASE?password=a@b
+        return True
+    options = [option for option in parts["options"][1:].split("&") if not _OPTION_WITH_AT.match(option)]
+    return any("@" in part for part in (parts["hosts"], parts["database"], *options))
 
 
 def _host_options(hosts: str) -> dict[str, str]:

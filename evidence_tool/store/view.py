@@ -164,14 +164,17 @@ class PastView(LedgerView):
 
 @contextmanager
 def reading(
-    workspace: Workspace, as_of: datetime | None = None, only: Sequence[str] = ()
+    workspace: Workspace,
+    as_of: datetime | None = None,
+    only: Sequence[str] = (),
+    patience: float | None = None,
 ) -> Iterator[LedgerView]:
     """`only` is a hint, for a view of the past, that no other datasets will be asked about."""
     if as_of and utc(as_of) > workspace.clock.now():
         raise EvidenceError(
             "--as-of is in the future, of which nothing is on record. Give a time that has passed."
         )
-    with workspace.ledger.read() as db:
+    with workspace.ledger.read(patience) as db:
         yield PastView(db, utc(as_of), only) if as_of else LedgerView(db, workspace.clock.now())
 
 

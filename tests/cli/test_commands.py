@@ -153,3 +153,14 @@ def test_the_gate_loads_nothing_heavy_but_the_ledger(tmp_path):
 
 def test_version(tool):
     assert __version__ in tool("--version").stdout
+
+
+@pytest.mark.parametrize(
+    ("error", "said"), [(MemoryError, "memory ran out"), (EOFError, "crashed"), (KeyError, "KeyError")]
+)
+def test_a_crash_does_not_read_as_no(tool, monkeypatch, error, said):
+    def crash(*_):
+        raise error
+
+    monkeypatch.setattr("evidence_tool.store.ledger.Ledger.read", crash)
+    assert said in tool("gate", "orders", status=2).stderr

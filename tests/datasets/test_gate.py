@@ -123,7 +123,7 @@ def test_waiting_times_out(workspace):
 
 def test_the_gate_scans_no_table(local_workspace, artifacts):
     record(local_workspace, artifacts.model("orders").build(partition=DAY))
-    engine, queries = local_workspace.ledger._reader, []
+    engine, queries = local_workspace.ledger._database._reader, []
     event.listen(engine, "before_cursor_execute", lambda *given: queries.append(given[2:4]))
     tool.gate(local_workspace, "orders", TWO_DAYS)
     tool.gate(local_workspace, "orders")

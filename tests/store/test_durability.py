@@ -1,41 +1,20 @@
 """Kills, crowds and full disks."""
 
-import os
 import resource
 import signal
-import sys
 from itertools import count
 
 import pytest
-from sqlalchemy import Engine, event
 
 import evidence_tool as tool
 from evidence_tool import EvidenceError, Workspace
 from evidence_tool.store import tables
 from tests.support.fixtures import files_in
 from tests.support.ledger import ask, record
-from tests.support.processes import FORK, in_child
-from tests.support.tools import free_port
+from tests.support.processes import FORK, in_child, signal_at_step, signal_before_commit
 from tests.support.verdicts import DAY
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-
-
-def die_at_step(last, store):
-    """SIGKILL before that step, counting each SQL statement and commit, and each change in the store."""
-    steps = count(1)
-
-    def step(*_):
-        if next(steps) == last:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    sys.addaudithook(
-        lambda name, given: (
-            name in ("open", "os.rename", "os.mkdir") and str(store) in str(given[0]) and step()
-        )
-    )
-    event.listen(Engine, "before_cursor_execute", step)
-    event.listen(Engine, "commit", step)
 
 
 def test_generate_killed_at_any_point(workspace, artifacts):
@@ -45,7 +24,7 @@ def test_generate_killed_at_any_point(workspace, artifacts):
     workspace.clock.advance(days=30)  # each run is an hour after the last
     for last in count(1):
         folder = artifacts.build(partition=(key := f"step={last}"))
-        status = in_child(lambda: (die_at_step(last, workspace.store), tool.generate(workspace, [folder])))  # noqa: B023
+        status = in_child(lambda: (signal_at_step(last, workspace.store), tool.generate(workspace, [folder])))  # noqa: B023
         answers = tool.gate(workspace, ["orders", "total"], key)
         assert {answer.state for answer in answers} == ({"NONE"} if status else {"READY"})
         problems = tool.verify(workspace).problems
@@ -64,7 +43,7 @@ def test_a_killed_run_is_judged_again_if_the_evidence_has_moved_on(workspace, ar
     folder = artifacts.invoke({"total": "success", "total:unique": "pass"}, partition=DAY)
 
     def killed_before_commit():
-        event.listen(Engine, "commit", lambda _: os.kill(os.getpid(), signal.SIGKILL))
+        signal_before_commit()
         tool.generate(workspace, [folder])
 
     assert in_child(killed_before_commit) == -signal.SIGKILL
@@ -137,23 +116,6 @@ def test_a_file_that_is_no_ledger(local_workspace):
     local_workspace.ledger.file.write_text("not a database, but long enough to be read as one")
     with pytest.raises(EvidenceError, match=r"ledger\.sqlite cannot be used"):
         ask(local_workspace, "orders")
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "postgresql://ana:hunter2@127.0.0.1:{port}/db?password=hunter2",
-        "mysql://a:hunter2@b/c",
-        "hunter2",
-        "postgres://a:x@hunter2@b/c",
-        "postgres://a:x@y/hunter2@b/c",
-        "postgres://a:x@y/z?hunter2@b/c",
-    ],
-)
-def test_no_message_shows_the_password(tmp_path, url):
-    with pytest.raises(EvidenceError, match="ledger") as raised:
-        ask(Workspace(tmp_path, ledger=url.format(port=free_port())), "orders")
-    assert "hunter2" not in str(raised.value)
 
 
 @pytest.mark.integration

@@ -1,20 +1,26 @@
 """A varied store of the first release, upgraded on either database. See first_release.py."""
 
 import json
+import os
+import signal
 import sqlite3
 import tarfile
 from contextlib import closing
 from datetime import datetime, timedelta
+from itertools import count
 
 import pytest
 from sqlalchemy import MetaData, NullPool, create_engine, inspect
 
 import evidence_tool as tool
 from evidence_tool.publish.publishing import publish
+from evidence_tool.store.errors import LedgerBusyError
 from tests.publish.shop import SECRET, webhook
 from tests.publish.stand_ins import Server
 from tests.store.first_release import ARCHIVE, FIRST, SECOND, SETTINGS, THIRD, project
 from tests.support.fixtures import configure
+from tests.support.postgres import reader_url
+from tests.support.processes import as_reader, in_child, signal_at_step, signal_before_commit, suspended
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -137,3 +143,53 @@ def test_the_migrated_schema_is_that_of_a_new_ledger(workspace, old):
             db.exec_driver_sql(f"DROP TABLE {table}")
     tool.begin(workspace, "web/clicks")
     assert migrated == schema_of(workspace)
+
+
+def contents(workspace):
+    with engine_of(workspace).connect() as db:
+        tables = inspect(db).get_table_names()
+        return {table: set(map(tuple, db.exec_driver_sql(f"SELECT * FROM {table}"))) for table in tables}
+
+
+def test_a_killed_upgrade_changes_nothing(workspace, old):
+    before = contents(workspace)
+    for last in (3**power for power in count(1)):
+        if not in_child(lambda: (signal_at_step(last, workspace.store), workspace.ledger.upgrade())):  # noqa: B023
+            break
+        assert contents(workspace) == before
+        if last == 27:
+            assert in_child(lambda: (signal_before_commit(), workspace.ledger.upgrade())) == -signal.SIGKILL
+            assert contents(workspace) == before
+    assert last > 81 and differences(workspace, old) == DIFFERENT
+    assert tool.verify(workspace, old["heads"][-1]).ok
+
+
+def test_a_reader_is_told_who_must_upgrade(workspace, old):
+    url = workspace.ledger_url and reader_url(workspace.ledger_url)
+
+    def read():
+        with pytest.raises(tool.EvidenceError, match=r"who may write.*ledger upgrade"):
+            tool.gate(tool.Workspace(workspace.project_dir, ledger=url), "good", FIRST)
+
+    assert as_reader(workspace.store, read) == 0
+
+
+@pytest.mark.parametrize("workspace", ["sqlite"], indirect=True)
+def test_after_a_killed_writer_of_the_first_release(workspace, old):
+    def write_and_die():
+        db = sqlite3.connect(workspace.ledger.file)
+        db.executescript("PRAGMA cache_size = 1; BEGIN; DELETE FROM evidence_records WHERE asset != ''")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def read():
+        with pytest.raises(tool.EvidenceError, match=r"was killed.*who may write.*ledger upgrade"):
+            tool.gate(workspace, "good", FIRST)
+
+    assert (in_child(write_and_die), as_reader(workspace.store, read)) == (-signal.SIGKILL, 0)
+    assert differences(workspace, old) == DIFFERENT
+
+
+def test_a_wait_keeps_its_time_behind_a_frozen_upgrade(workspace, old):
+    waiter = tool.Workspace(workspace.project_dir, ledger=workspace.ledger_url)
+    with suspended(workspace.ledger.upgrade) as writer, pytest.raises(LedgerBusyError, match=str(writer.pid)):
+        tool.gate(waiter, "good", FIRST, wait=timedelta(seconds=0.2))

@@ -8,8 +8,8 @@ INTRODUCTION = """# Commands
 
 `make docs` writes this page from each command's `--help`.
 
-- Exit status: 0 for done or yes, 1 when the answer is no, 2 for unusable input or usage. An error is one
-  message on stderr.
+- Exit status: 0 for done or yes, 1 when the answer is no, 2 for unusable input or usage, or a crash. An
+  error is one message on stderr.
 - Options follow the command. `--json` puts only JSON on stdout.
 - An asset is named by its dbt `unique_id`, or by a short name that fits only one: `fct_orders`,
   `customers.v2`, `raw.orders` for a source, or `NAMESPACE/NAME`.
