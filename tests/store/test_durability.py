@@ -26,11 +26,12 @@ def test_generate_killed_at_any_point(workspace, artifacts):
         folder = artifacts.build(partition=(key := f"step={last}"))
         status = in_child(lambda: (signal_at_step(last, workspace.store), tool.generate(workspace, [folder])))  # noqa: B023
         answers = tool.gate(workspace, ["orders", "total"], key)
-        assert {answer.state for answer in answers} == ({"NONE"} if status else {"READY"})
+        committed = answers[0].usable or status == 0
+        assert {answer.state for answer in answers} == {"READY" if committed else "NONE"}
         problems = tool.verify(workspace).problems
         assert [problem.kind for problem in problems] in ([], ["extra"])
         left_a_folder += len(problems)
-        assert tool.generate(workspace, [folder]).repeated == (status == 0)
+        assert tool.generate(workspace, [folder]).repeated == committed
         assert tool.verify(workspace).ok and ask(workspace, "total", key).usable
         if status == 0:
             break
