@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from evidence_tool.runs.generate import generate as generate
     from evidence_tool.runs.live import live_gate as live_gate
     from evidence_tool.runs.recheck import recheck as recheck
+    from evidence_tool.store.copying import copy_ledger as copy_ledger
+    from evidence_tool.store.retention.prune import prune as prune
+    from evidence_tool.store.retention.verify import verify_archive as verify_archive
     from evidence_tool.store.validation import validate as validate
     from evidence_tool.store.verify import verify as verify
     from evidence_tool.store.workspace import Workspace as Workspace
@@ -66,6 +69,9 @@ _HOMES = {
     "runs.generate": ("Provenance", "generate"),
     "runs.live": ("live_gate",),
     "runs.recheck": ("recheck",),
+    "store.copying": ("copy_ledger",),
+    "store.retention.prune": ("prune",),
+    "store.retention.verify": ("verify_archive",),
     "store.validation": ("validate",),
     "store.verify": ("verify",),
     "store.workspace": ("Workspace",),

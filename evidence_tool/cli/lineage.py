@@ -21,6 +21,7 @@ from evidence_tool.cli.options import (
     strict_option,
 )
 from evidence_tool.cli.output import answer_no_unless, say, show
+from evidence_tool.common.environment import SIGNING_KEY
 
 redact_option = click.option(
     "--redact-sql", is_flag=True, help="Hide all SQL, prose and measurements. Names stay."
@@ -87,6 +88,7 @@ def _open_in_browser(page: Path) -> None:
     import webbrowser
 
     if sys.platform in ("darwin", "win32") or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
+        os.environ.pop(SIGNING_KEY, None)  # the browser inherits this process's environment
         webbrowser.open(page.resolve().as_uri())
 
 

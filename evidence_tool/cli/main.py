@@ -45,6 +45,7 @@ GROUPS = {
         ),
         "verify": ("audit", "Find edited, missing or extra records, and removed or reordered runs."),
         "validate": ("audit", "Check record files, or all below a folder, against the schema."),
+        "prune": ("audit", "Move the record files of old runs into an archive, in a folder or on S3."),
         "ledger": ("ledger", "Look after the ledger."),
     },
 }

@@ -1,10 +1,10 @@
 """Running a trigger's command while its lease is kept."""
 
-import os
 import subprocess
 from collections.abc import Sequence
 from datetime import timedelta
 
+from evidence_tool.common.environment import child_environment
 from evidence_tool.store.triggers import Trigger, after, renew
 from evidence_tool.store.workspace import Workspace
 
@@ -20,7 +20,7 @@ def run_command(
     **variables: str,
 ) -> str | None:
     """None on success, else why it failed."""
-    environment = os.environ | {
+    environment = child_environment() | {
         "EVIDENCE_CONSUMER": trigger.consumer,
         "EVIDENCE_PARTITION": trigger.partition,
         "EVIDENCE_IDEMPOTENCY_KEY": trigger.idempotency_key,

@@ -81,6 +81,7 @@ def _facts(told: Explanation, record: Record) -> list[tuple[str | None, ...]]:
     code += [f"checksum {record.model_checksum[:12]}"] if record.model_checksum else []
     facts = {
         "Record": record.report_path,
+        "Archived in": told.archive,
         "Build": build
         and f"{build.outcome} at {format_time(build.finished_at)}"
         + (f", in {build.from_run}" if build.from_run else ""),

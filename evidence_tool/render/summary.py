@@ -35,9 +35,8 @@ def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:
         record.asset_key == LAKEHOUSE and record.status != "passed" for record in generated.records
     ):
         lines.append("Optional and not available: lakehouse.")
-    lines.append(
-        printable(f"{'Already on record' if generated.repeated else 'Evidence'}: {generated.folder}")
-    )
+    where = f"{generated.run_id}, archived in {generated.archive}" if generated.archive else generated.folder
+    lines.append(printable(f"{'Already on record' if generated.repeated else 'Evidence'}: {where}"))
     return "\n".join(lines)
 
 

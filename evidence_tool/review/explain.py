@@ -52,6 +52,7 @@ class Explanation(Struct):
     checks: list[Check] = []  # as they stand now
     target: str | None = None  # the dbt target of the record's run, and who recorded that
     recorded_by: str | None = None
+    archive: str | None = None  # where the record's file is, if its run was pruned
     profile: Measured | None = None  # of its rows as they are now
     restated: str | None = None  # how they differ from the version before
 
@@ -101,6 +102,7 @@ def _of_dataset(
 ) -> Explanation:
     asset, evaluation = definition.id, view.evaluator.answer(definition.id, key)
     told = Explanation(definition.dataset, answer_from(evaluation, key), view.record_of(evaluation))
+    told.archive = facts.archive_of(view.db, told.record.run_id) if told.record else None
     told.upstream = Causes(view.evaluator).above(evaluation)
     told.other_attempts = _other_attempts(view, evaluation, told.record)
     told.waivers = [

@@ -62,6 +62,7 @@ def build(
 ) -> Built:
     """Mark the selection `PENDING`, run dbt with its output going to `output`, and store the evidence."""
     require_pyiceberg(workspace.config.lakehouse)
+    workspace.signing_key  # noqa: B018 (an unusable one is refused before dbt changes anything)
     arguments = DbtArguments(dbt_args, workspace.project_dir, partition)
     freshness = read_freshness(Path(sources)) if sources else None
     token = uuid.uuid4().hex

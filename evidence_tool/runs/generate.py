@@ -23,7 +23,7 @@ from evidence_tool.lakehouse.iceberg import read_snapshot_logs
 from evidence_tool.runs.judging import Judged, RunJudge
 from evidence_tool.runs.project import describe_project
 from evidence_tool.runs.provenance import Provenance, checked_out_commit
-from evidence_tool.store import archive, folders, invocations
+from evidence_tool.store import archive, facts, folders, invocations
 from evidence_tool.store.archive import Judgement
 from evidence_tool.store.bundle import Bundle, Index, pack, sha256
 from evidence_tool.store.transaction import StateTransaction, transaction
@@ -51,6 +51,7 @@ class Generated(Struct):
     dry_run: bool = False
     repeated: bool = False  # this very judgement was on record, and nothing was written
     superseded: list[Slot] = []  # where a newer run stands, so that the record did not become the state
+    archive: str | None = None  # where the folder of a repeated run is, if that was pruned
 
     @property
     def assets(self) -> list[Record]:
@@ -111,7 +112,7 @@ def record_run(
         )
         judgement = _judgement(run, context, config.policy, bool(judge.moved))
         if run_id := archive.standing_run(ledger.db, judgement):
-            return _result(
+            result = _result(
                 workspace,
                 run,
                 run_id,
@@ -119,6 +120,8 @@ def record_run(
                 context.dry_run,
                 repeated=True,
             )
+            result.archive = facts.archive_of(ledger.db, run_id)
+            return result
         # A commit that is merely found here is no part of the judgement: the checkout moves on.
         context = msgspec.structs.replace(
             context, git_sha=known.git_sha or checked_out_commit(workspace.project_dir)

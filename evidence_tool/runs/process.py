@@ -11,6 +11,7 @@ from pathlib import Path
 from types import FrameType, TracebackType
 from typing import IO, Any
 
+from evidence_tool.common.environment import child_environment
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.runs.forked import ForkedDbt, ForkServer, start_fork_server
 
@@ -33,7 +34,7 @@ class Dbt:
 
     def __init__(self, program: str, variables: dict[str, str]) -> None:
         self.interrupted = False
-        self._program, self._environment = program, os.environ | variables
+        self._program, self._environment = program, child_environment() | variables
         self._process: subprocess.Popen[bytes] | ForkedDbt | None = None
         self._server: ForkServer | None = None
         self._handlers: dict[int, Any] = {}

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from evidence_tool.common.environment import child_environment
+
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-((?!0{32})[0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?")
 _GIT_VARIABLES = (
     "EVIDENCE_GIT_SHA",
@@ -40,6 +42,7 @@ def checked_out_commit(project_dir: Path) -> str | None:
         done = subprocess.run(
             ["git", "rev-parse", "--verify", "--quiet", "HEAD"],
             cwd=project_dir,
+            env=child_environment(),
             capture_output=True,
             text=True,
             timeout=10,

@@ -1,7 +1,7 @@
 """The ledger's copy of each run and its records, and the hash chain over the runs."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -104,6 +104,12 @@ def records_of_run(db: Db, run_id: str) -> list[Record]:
     blocks = fetch(db, select(_blocks.packed).where(_blocks.run_id == run_id))
     found = [unpack_record(body) for (packed,) in blocks for body in _whole(packed).values()]
     return sorted(found, key=lambda record: (record.is_dependency, record.asset_key, record.partition_key))
+
+
+def files_of_run(db: Db, run_id: str) -> Iterator[tuple[str, bytes]]:
+    """Each record's file name and content."""
+    query = select(_blocks.packed).where(_blocks.run_id == run_id).order_by(_blocks.first_slot)
+    return (file for (packed,) in fetch(db, query) for file in _whole(packed).items())
 
 
 class RecordReader:

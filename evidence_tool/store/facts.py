@@ -22,6 +22,7 @@ from evidence_tool.verdict.facts import (
     Fact,
     Profiled,
     ProjectDescribed,
+    Pruned,
     RunRecorded,
     TokenChanged,
     Work,
@@ -33,11 +34,13 @@ CHAIN_START = "0" * 64
 # The subjects of facts that are about no asset. No dataset's id starts with a space.
 _DEFINITIONS, _PROJECT, _RUN = " definitions", " project ", " run "
 _TOKENS = " tokens"
+_PRUNED = " pruned"
 _AFTER = "~"  # sorts after all that can follow a time key in the key of one of its parts
 _IN_BULK = (Work, Profiled, Described, ProjectDescribed)
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c
+IS_RUN = (_facts.subject >= _RUN) & (_facts.subject < _RUN[:-1] + "!")
 
 
 class FactRow(NamedTuple):
@@ -54,7 +57,7 @@ class FactRow(NamedTuple):
     chain: str
 
 
-def append(db: Db, facts: Iterable[Fact], recorded_at: str, actor: str) -> None:
+def append(db: Db, facts: Iterable[Fact], recorded_at: str, actor: str) -> list[FactRow]:
     """`actor` is for the facts that do not say who made them."""
     position, chain = head(db)
     rows, pack = [], packer()
@@ -63,10 +66,10 @@ def append(db: Db, facts: Iterable[Fact], recorded_at: str, actor: str) -> None:
         encoded, who = _ENCODER.encode(fact), getattr(fact, "by", actor)
         packed = pack(encoded) if isinstance(fact, _IN_BULK) else None
         chain = link(chain, recorded_at, who, packed or encoded)
-        rows.append(
-            (position, recorded_at, who, *index_of(fact), None if packed else encoded.decode(), packed, chain)
-        )
+        body = None if packed else encoded.decode()
+        rows.append(FactRow(position, recorded_at, who, *index_of(fact), body, packed, chain))
     put_rows(db, tables.facts, rows)
+    return rows
 
 
 def head(db: Db) -> tuple[int, str]:
@@ -86,6 +89,8 @@ def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
         return kind, _RUN + ("" if fact.dry_run else fact.project), "", at, at
     if isinstance(fact, Described):
         return kind, _DEFINITIONS, "", "", at
+    if isinstance(fact, Pruned):
+        return kind, _PRUNED, "", "", at
     if isinstance(fact, ProjectDescribed):
         return kind, _PROJECT + fact.project, "", "", at
     if isinstance(fact, TokenChanged):
@@ -174,6 +179,20 @@ def run_of(db: Db, work: Work, project: str) -> tuple[RunRecorded, str] | None:
     )
     found = ((decode(body, packed), actor) for body, packed, actor in fetch(db, query))
     return next(((run, actor) for run, actor in found if run.run_id == work.run_id), None)
+
+
+def pruned(db: Db) -> dict[str, Pruned]:
+    """For each run whose folder has gone into an archive, the newest fact that says which."""
+    query = select(_facts.body, _facts.packed).where(_facts.subject == _PRUNED).order_by(_facts.position)
+    found = (decode(*row) for row in fetch(db, query))
+    return {run_id: fact for fact in found for run_id in fact.run_ids}
+
+
+def archive_of(db: Db, run_id: str) -> str | None:
+    """Where `prune` has put the run's folder."""
+    query = select(_facts.body).where(_facts.subject == _PRUNED, _facts.body.contains(f'"{run_id}"'))
+    body = db.scalar(query.order_by(_facts.position.desc()).limit(1))
+    return decode(body, None).archive if body else None
 
 
 def rows_after(db: Db, position: int, limit: int) -> list[FactRow]:

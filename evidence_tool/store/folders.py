@@ -27,9 +27,9 @@ def write_folder(store: Path, bundle: Bundle) -> None:
         draft.mkdir(parents=True)
         for name, body in [*files, (INDEX_FILE, bundle.index)]:
             _write(f"{draft}/{name}", body, flush=not together)
-        _flush_folder(draft, whole_file_system=together)
+        flush_folder(draft, whole_file_system=together)
         draft.rename(store / bundle.run_id)
-        _flush_folder(store)
+        flush_folder(store)
     except OSError as error:
         raise _unwritable(store, error) from error
     finally:
@@ -82,7 +82,7 @@ def _write(path: str, body: bytes, flush: bool) -> None:
             os.fsync(file.fileno())
 
 
-def _flush_folder(folder: Path, whole_file_system: bool = False) -> None:
+def flush_folder(folder: Path, whole_file_system: bool = False) -> None:
     if sys.platform == "win32":  # a folder cannot be opened there
         return
     descriptor = os.open(folder, os.O_RDONLY)

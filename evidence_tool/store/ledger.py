@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, exc, inspect, select
+from sqlalchemy import URL, Connection, NullPool, create_engine, exc, inspect
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import parse_duration
@@ -33,6 +33,8 @@ _OUTAGE_SECONDS, _FIRST_CONTACT_SECONDS = 60.0, 10.0
 
 class Ledger:
     """Writers take turns, so that positions are in the order of commit and each sees all earlier facts."""
+
+    even_if_moved = False  # only for `ledger copy`: a moved ledger's answers are outdated
 
     def __init__(self, store: Path, url: str | None = None) -> None:
         self.url = parse_url(url) if url else URL.create("sqlite", database=str(store / LEDGER_FILE))
@@ -75,6 +77,7 @@ class Ledger:
         with self._errors(), self._database.connect_to_write() as db:
             if not self._database.begin_without_lock(db):
                 self._take_turn(db, 0)
+                self._version(db)  # refuses a ledger that has moved
             with self._database.turn(db, _QUIET_SECONDS):
                 yield db
 
@@ -133,7 +136,13 @@ class Ledger:
     def _version(self, db: Db) -> int | None:
         if not inspect(db).has_table(tables.version.name):
             return None
-        found: int | None = db.scalar(select(tables.version.c.version))
+        row = db.exec_driver_sql(f"SELECT * FROM {tables.version.name}").first()  # its columns vary by format
+        found: int | None = row.version if row else None
+        if (moved_to := getattr(row, "moved_to", None)) and not self.even_if_moved:
+            raise EvidenceError(
+                f"The ledger {self.name} has moved to {moved_to}. Set EVIDENCE_LEDGER to that. "
+                "If `ledger copy` was cut short, run it again."
+            )
         if found is None or found > tables.VERSION:
             raise EvidenceError(
                 f"The ledger {self.name} has schema version {found}, and this release reads up to "

@@ -14,6 +14,12 @@ def fetch(db: Db, query: Executable) -> Sequence[Any]:
     return db.execute(query).all()
 
 
+def stream(db: Db, query: Executable) -> Iterator[Any]:
+    """For more rows than should be in memory at once."""
+    with db.execute(query, execution_options={"yield_per": 200}) as rows:
+        yield from rows
+
+
 def put_rows(db: Db, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False) -> None:
     """Insert rows that hold every column but a serial id. With `replace`, a row with the same key gives way.
 

@@ -49,9 +49,10 @@ def _index_where_set(name: str, column: str) -> Index:
     return Index(name, column, sqlite_where=where, postgresql_where=where)
 
 
-version = Table("evidence_version", metadata, Column("version", Integer, nullable=False))
+# `moved_to` names the PostgreSQL ledger that `ledger copy` has made of this one.
+version = Table("evidence_version", metadata, Column("version", Integer, nullable=False), *_text("moved_to"))
 
-# What happened. These three are only ever appended to.
+# What happened. These are only ever appended to.
 
 facts = Table(
     "evidence_facts",
@@ -62,6 +63,9 @@ facts = Table(
     *_text("chain"),
     Index("evidence_facts_by_subject", "subject", "last_key", "first_key"),
 )
+
+# A DSSE envelope for the fact at that position.
+signatures = Table("evidence_signatures", metadata, _position(), *_text("envelope"))
 
 runs = Table(
     "evidence_runs",

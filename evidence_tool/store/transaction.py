@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from evidence_tool.store import cache, facts, states, tokens
 from evidence_tool.store.announcing import Announcer
 from evidence_tool.store.cache import FactsOnly, LedgerSource
 from evidence_tool.store.ledger import Db, LedgerError
+from evidence_tool.store.signing.signatures import sign
 from evidence_tool.store.states import NewEvent
 from evidence_tool.store.view import LedgerView
 from evidence_tool.store.workspace import Workspace
@@ -20,6 +22,9 @@ from evidence_tool.verdict.evaluator import Evaluator
 from evidence_tool.verdict.facts import INSTANT, AssetFact, Described, Fact
 from evidence_tool.verdict.judge import Slot
 from evidence_tool.verdict.updating import Touch
+
+if TYPE_CHECKING:
+    from evidence_tool.store.signing.keys import SigningKey
 
 
 class Draft(Struct):
@@ -33,9 +38,9 @@ class Draft(Struct):
 
 
 class StateTransaction(LedgerView):
-    def __init__(self, db: Db, now: datetime, actor: str) -> None:
+    def __init__(self, db: Db, now: datetime, actor: str, key: "SigningKey | None" = None) -> None:
         super().__init__(db, now)
-        self.actor = actor
+        self.actor, self._key = actor, key
 
     def moment_for(self, asset: str) -> datetime:
         """When a statement about the asset is made: now, and after all that is on record of it."""
@@ -67,7 +72,7 @@ class StateTransaction(LedgerView):
 
     def append(self, new: Sequence[Fact]) -> None:
         """For facts that no cache depends on."""
-        facts.append(self.db, new, stamp(self.now), self.actor)
+        sign(self.db, self._key, new, facts.append(self.db, new, stamp(self.now), self.actor))
 
     def _save_definitions(self, draft: Draft) -> None:
         self.append([Described(at=self.now, definitions=list(draft.definitions))])
@@ -96,10 +101,13 @@ def _draft(evaluator: Evaluator, new: Sequence[AssetFact], definitions: Sequence
 
 
 @contextmanager
-def transaction(workspace: Workspace, wait: bool = True) -> Iterator[StateTransaction]:
+def transaction(
+    workspace: Workspace, wait: bool = True, adds_facts: bool = True
+) -> Iterator[StateTransaction]:
     """It first announces the expiries that every read has been seeing."""
+    key = workspace.signing_key if adds_facts else None  # an unusable one is refused before any work
     with workspace.ledger.write(wait) as db:
-        writer = StateTransaction(db, workspace.clock.now(), workspace.actor)
+        writer = StateTransaction(db, workspace.clock.now(), workspace.actor, key)
         Announcer(db, writer.evaluator).reevaluate(states.due(db, stamp(writer.now)))
         yield writer
 
@@ -109,7 +117,7 @@ def record_expiries(workspace: Workspace, wait: bool = True) -> None:
     with workspace.ledger.read() as db:
         is_due = bool(states.due(db, workspace.now()))
     if is_due:
-        with suppress(*([] if wait else [LedgerError])), transaction(workspace, wait):
+        with suppress(*([] if wait else [LedgerError])), transaction(workspace, wait, adds_facts=False):
             pass
 
 

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,20 +14,18 @@ from evidence_tool.store.bundle import INDEX_FILE, sha256, unpack_index
 from evidence_tool.store.facts import CHAIN_START, FactRow
 from evidence_tool.store.folders import store_id
 from evidence_tool.store.ledger import Db
+from evidence_tool.store.problems import Problem as Problem
+from evidence_tool.store.problems import compare_digests
+from evidence_tool.store.retention.verify import recorded_archive_problems
 from evidence_tool.store.rows import fetch
 from evidence_tool.store.verify_caches import stale_caches
+from evidence_tool.store.verify_signatures import Signing, check_signatures, read_public_keys
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.facts import RunRecorded
 
 _FACTS_AT_ONCE = 5000
 
 _runs, _blocks = tables.runs.c, tables.record_blocks.c
-
-
-class Problem(Struct):
-    kind: str  # edited, missing, extra, chain, state or head
-    where: str
-    detail: str
 
 
 class Verification(Struct):
@@ -38,12 +36,26 @@ class Verification(Struct):
     runs_elsewhere: int = 0  # written by other hosts: only the ledger's copies were checked
     problems: list[Problem] = []
     facts: int = 0
+    runs_archived: int = 0  # pruned, so that they have no folder
+    signing: Signing | None = None  # None unless public keys were given
 
 
-def verify(workspace: Workspace, head: str | None = None) -> Verification:
-    """Check every digest, both chains and the caches. An earlier call's `head` must still be on a chain."""
-    if head is not None and not re.fullmatch(r"[0-9a-f]{64}", head := head.strip().lower()):
-        raise EvidenceError("--head takes the 64 hexadecimal digits that an earlier `verify` printed.")
+def verify(
+    workspace: Workspace,
+    head: str | None = None,
+    *,
+    public_keys: Sequence[Path | str] = (),
+    signed_after: str | None = None,
+    with_archives: bool = False,
+) -> Verification:
+    """Check every digest, both chains and the caches. An earlier call's `head` must still be on a chain.
+
+    With `public_keys`, each fact since signing began, or after the head `signed_after`, must be signed.
+    """
+    head, signed_after = _parse_head(head, "--head"), _parse_head(signed_after, "--signed-after")
+    keys = read_public_keys(public_keys)
+    if signed_after and not keys:
+        raise EvidenceError("--signed-after checks signatures, so it needs --public-key.")
     # Folders are listed first: a run that is written meanwhile is then not taken for an extra one.
     present, result = _entries(workspace.store), Verification(problems=[])
     with workspace.ledger.read() as db:
@@ -53,6 +65,13 @@ def verify(workspace: Workspace, head: str | None = None) -> Verification:
         if not any(problem.where.startswith("fact ") for problem in result.problems):
             workspace.progress("Working out the states from the facts")
             result.problems += [Problem("state", *found) for found in stale_caches(db, workspace.clock.now())]
+        if keys:
+            workspace.progress("Verifying the signatures")
+            result.signing, unsigned = check_signatures(db, keys, signed_after)
+            result.problems += unsigned
+    result.problems = without_pruned(workspace, result.problems)
+    if with_archives and not any(problem.where.startswith("fact ") for problem in result.problems):
+        result.problems += recorded_archive_problems(workspace, keys)
     if head and not found_head and head not in (CHAIN_START, *run_links.values()):
         result.problems.append(
             Problem("head", head, "is not on the chain: what led up to it was removed or changed")
@@ -65,9 +84,31 @@ def verify(workspace: Workspace, head: str | None = None) -> Verification:
     return result
 
 
+def without_pruned(workspace: Workspace, problems: list[Problem]) -> list[Problem]:
+    """Less those about folders that `prune` has taken. Looked up afresh, since it may have run meanwhile."""
+    if not any(problem.kind == "missing" for problem in problems):
+        return problems
+    with workspace.ledger.read() as db:
+        taken = {str(workspace.store / run_id) for run_id in _pruned_runs(db)}
+    return [problem for problem in problems if problem.kind != "missing" or problem.where not in taken]
+
+
+def _pruned_runs(db: Db) -> set[str]:
+    try:
+        return set(facts.pruned(db))
+    except EvidenceError:
+        return set()  # a damaged fact, which the check of the chain names
+
+
+def _parse_head(text: str | None, option: str) -> str | None:
+    if text is not None and not re.fullmatch(r"[0-9a-f]{64}", text := text.strip().lower()):
+        raise EvidenceError(f"{option} takes the 64 hexadecimal digits that an earlier `verify` printed.")
+    return text
+
+
 def _verify_runs(workspace: Workspace, db: Db, present: set[str], result: Verification) -> dict[str, str]:
     """Gives each run's link in the chain of runs, as worked out afresh."""
-    store, own_id = workspace.store, store_id(workspace.store)
+    store, own_id, pruned = workspace.store, store_id(workspace.store), _pruned_runs(db)
     runs = fetch(
         db, select(_runs.position, _runs.run_id, _runs.chain, _runs.store_id).order_by(_runs.position)
     )
@@ -75,7 +116,7 @@ def _verify_runs(workspace: Workspace, db: Db, present: set[str], result: Verifi
     stored_link = link = CHAIN_START
     for result.runs, run in enumerate(runs, 1):
         workspace.progress(f"Verifying run {result.runs:,} of {len(runs):,}")
-        index_body = _inflated(db.scalar(select(_runs.index_body).where(_runs.position == run.position)))
+        index_body = inflated(db.scalar(select(_runs.index_body).where(_runs.position == run.position)))
         if archive.link(stored_link, run.run_id, index_body) != run.chain:
             detail = "does not follow the run before it: a run was removed, reordered or edited"
             result.problems.append(Problem("chain", run.run_id, detail))
@@ -84,11 +125,11 @@ def _verify_runs(workspace: Workspace, db: Db, present: set[str], result: Verifi
         index = unpack_index(index_body)
         digests = index.records if index else {}
         result.records += len(digests)
-        result.problems += _copy_problems(db, run.run_id, digests)
-        if run.store_id in (None, own_id) or run.run_id in present:
-            result.problems += _folder_problems(
-                store / run.run_id, digests | {INDEX_FILE: sha256(index_body)}
-            )
+        result.problems += copy_problems(db, run.run_id, digests)
+        if run.run_id in pruned and run.run_id not in present:
+            result.runs_archived += 1
+        elif run.store_id in (None, own_id) or run.run_id in present:
+            result.problems += folder_problems(store / run.run_id, digests | {INDEX_FILE: sha256(index_body)})
         else:
             result.runs_elsewhere += 1
     for name in sorted(present - links.keys()):
@@ -147,7 +188,7 @@ def _name(row: FactRow) -> str:
     return f"fact {row.position} ({row.type}, {(row.subject or '').strip()})"
 
 
-def _inflated(packed: bytes | None) -> bytes:
+def inflated(packed: bytes | None) -> bytes:
     try:
         return zlib.decompress(packed or b"")
     except (zlib.error, TypeError):
@@ -163,33 +204,25 @@ def _entries(store: Path) -> set[str]:
     }
 
 
-def _compare(expected: dict[str, str], found: dict[str, str], prefix: str) -> Iterator[Problem]:
-    for name in sorted(expected.keys() | found.keys()):
-        if name not in found:
-            yield Problem("missing", prefix + name, "is in the run's index, and is gone")
-        elif name not in expected:
-            yield Problem("extra", prefix + name, "is not in the run's index")
-        elif expected[name] != found[name]:
-            yield Problem("edited", prefix + name, "differs from its digest")
-
-
-def _copy_problems(db: Db, run_id: str, digests: dict[str, str]) -> Iterator[Problem]:
+def copy_problems(db: Db, run_id: str, digests: dict[str, str]) -> Iterator[Problem]:
     where, found = f"the ledger's copy of {run_id}/", {}
     for (packed,) in fetch(db, select(_blocks.packed).where(_blocks.run_id == run_id)):
         if (block := archive.unpack_block(packed)) is None:
             return iter([Problem("edited", where, "cannot be read")])
         for name, body in block.items():
             found[name] = "" if name in found else sha256(body)
-    return _compare(digests, found, where)
+    return compare_digests(digests, found, where)
 
 
-def _folder_problems(folder: Path, digests: dict[str, str]) -> Iterator[Problem]:
-    if not folder.is_dir():
-        return iter([Problem("missing", str(folder), "is in the ledger, and is gone")])
+def folder_problems(folder: Path, digests: dict[str, str]) -> Iterator[Problem]:
+    found = {}
     try:
         found = {path.name: sha256(path.read_bytes()) if path.is_file() else "" for path in folder.iterdir()}
     except OSError as error:
-        raise EvidenceError(
-            f"{error.filename} cannot be read: {error.strerror}. Check its permissions."
-        ) from error
-    return _compare(digests, found, f"{folder}/")
+        if folder.is_dir():
+            raise EvidenceError(
+                f"{error.filename} cannot be read: {error.strerror}. Check its permissions."
+            ) from error
+    if not folder.is_dir():  # asked last, since `prune` may take it while it is read
+        return iter([Problem("missing", str(folder), "is in the ledger, and is gone")])
+    return compare_digests(digests, found, f"{folder}/")

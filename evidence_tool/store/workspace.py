@@ -5,14 +5,19 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evidence_tool.artifacts.project import find_project_dir
+from evidence_tool.common.environment import SIGNING_KEY
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import printable
 from evidence_tool.common.times import Clock, stamp
 from evidence_tool.config.load import find_config, load_config
 from evidence_tool.config.settings import Config
 from evidence_tool.store.ledger import Ledger
+
+if TYPE_CHECKING:
+    from evidence_tool.store.signing.keys import SigningKey
 
 DEFAULT_STORE = "reports/run_evidence"
 _ACTOR_VARIABLES = (
@@ -66,6 +71,15 @@ class Workspace:
     def config(self) -> Config:
         path = Path(self.config_path) if self.config_path else find_config(self.project_dir)
         return load_config(path) if path else Config()
+
+    @cached_property
+    def signing_key(self) -> "SigningKey | None":
+        """From $EVIDENCE_SIGNING_KEY. Raises if that is set and cannot be used."""
+        if SIGNING_KEY not in os.environ:
+            return None
+        from evidence_tool.store.signing.keys import load_signing_key
+
+        return load_signing_key(os.environ[SIGNING_KEY])
 
     def now(self) -> str:
         return stamp(self.clock.now())

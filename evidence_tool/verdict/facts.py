@@ -31,6 +31,15 @@ class RunRecorded(_Fact, tag="run", kw_only=True):
     dry_run: bool = False
 
 
+class Pruned(_Fact, tag="pruned", kw_only=True):
+    """These runs' folders are in an archive. The ledger keeps its own copies, so no answer changes."""
+
+    by: str
+    archive: str  # its path or URL
+    sha256: str
+    run_ids: list[str]
+
+
 class Described(_Fact, tag="described", kw_only=True):
     """The definitions that are new or have changed. The one recorded last stands."""
 
@@ -235,4 +244,4 @@ class Consumed(_Statement, tag="consumed", kw_only=True):
 
 
 AssetFact = Work | Profiled | Started | Stopped | Report | Hold | WaiverGiven | Recall | Lift | Consumed
-Fact = AssetFact | RunRecorded | Described | ProjectDescribed | TokenChanged
+Fact = AssetFact | RunRecorded | Pruned | Described | ProjectDescribed | TokenChanged

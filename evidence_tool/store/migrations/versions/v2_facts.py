@@ -21,6 +21,12 @@ def upgrade() -> None:
         *_text("chain"),
     )
     op.create_index("evidence_facts_by_subject", "evidence_facts", ["subject", "last_key", "first_key"])
+    op.create_table(
+        "evidence_signatures",
+        Column("position", Integer, primary_key=True, autoincrement=False),
+        *_text("envelope"),
+    )
+    op.add_column("evidence_version", Column("moved_to", TEXT))
     op.create_table("evidence_record_blocks", *_key("run_id", "first_slot"), Column("packed", LargeBinary))
     op.create_table("evidence_definitions", *_key("id"), *_text("search_name"), Column("body", LargeBinary))
     op.create_index("evidence_definitions_by_name", "evidence_definitions", ["search_name"])

@@ -1,0 +1,1 @@
+"""`prune`: old run folders go into archives, in a folder or on S3."""
