@@ -2,14 +2,13 @@
 
 import signal
 from datetime import timedelta
-from functools import partial
-from itertools import chain
 
 import click
 
 from evidence_tool.cli.options import duration, json_option, partition_option, workspace_options
 from evidence_tool.cli.output import answer_no_unless, print_json, say, show
-from evidence_tool.consumers import dispatch as dispatching
+from evidence_tool.consumers.dispatch import Dispatcher
+from evidence_tool.consumers.watching import keep_dispatching
 from evidence_tool.datasets import backfill as planning
 from evidence_tool.render.datasets import dispatched_text, happening_text, plan_text
 from evidence_tool.store.workspace import Workspace
@@ -53,23 +52,24 @@ def dispatch(
       evidence_tool dispatch
       evidence_tool dispatch --watch --interval 30s
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a running command is stopped too
-    once = partial(
-        dispatching.dispatch,
-        workspace,
-        consumers,
-        partition,
-        lease=lease,
-        listener=lambda happening: say(happening_text(happening), err=as_json),
+    _end_as_on_ctrl_c()
+    dispatcher = Dispatcher(
+        workspace, consumers, partition, lease, lambda happening: say(happening_text(happening), err=as_json)
     )
-    first = once(retry_failed=retry_failed)
     if not watch:
-        show(first, as_json, dispatched_text)
-        answer_no_unless(first.ok)
+        show(dispatched := dispatcher.round(retry_failed), as_json, dispatched_text)
+        answer_no_unless(dispatched.ok)
         return
-    for dispatched in chain([first], dispatching.keep_dispatching(workspace, once, interval)):
+    for dispatched in keep_dispatching(workspace, dispatcher, interval, retry_failed):
         if as_json and (dispatched.triggers or dispatched.alerts):
             print_json(dispatched, indent=-1)
+
+
+def _end_as_on_ctrl_c() -> None:
+    """A running command is in a session of its own, and is stopped only if the dispatcher stops it."""
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT") and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
 
 @click.command()

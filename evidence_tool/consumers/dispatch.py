@@ -1,8 +1,8 @@
 """Running the consumers that are due, and alerting for those that are late."""
 
 import uuid
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from datetime import timedelta
 
 import msgspec
@@ -11,20 +11,23 @@ from msgspec import Struct
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import did_you_mean
-from evidence_tool.common.times import format_time, stamp
+from evidence_tool.common.times import stamp
 from evidence_tool.config.settings import Consumer, consumer_order
-from evidence_tool.consumers.alerts import overdue
+from evidence_tool.consumers.alerts import deadlines_of
 from evidence_tool.consumers.commands import run_command
+from evidence_tool.consumers.leases import lease_time
 from evidence_tool.consumers.needs import Needs
 from evidence_tool.datasets.answers import Answer
 from evidence_tool.datasets.producers import Producer
 from evidence_tool.store import triggers
+from evidence_tool.store.errors import again_if_cut_off
+from evidence_tool.store.ledger import Db
 from evidence_tool.store.transaction import StateTransaction, record_expiries, transaction
 from evidence_tool.store.triggers import Alert, Trigger, after, renew, save_trigger, take, triggers_of
 from evidence_tool.store.view import reading
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.definitions import Reads
-from evidence_tool.verdict.facts import Consumed
+from evidence_tool.verdict.facts import NEVER, Consumed
 
 LEASE = timedelta(minutes=1)
 _ALERT_RETRIES = Consumer((), (), retries=5, retry_delay=timedelta(minutes=1), timeout=timedelta(minutes=5))
@@ -61,55 +64,57 @@ def dispatch(
 
     `listener` hears of each delivery and alert as it happens.
     """
-    if lease <= timedelta():
-        raise EvidenceError(
-            "A lease of no length would let two dispatchers run one trigger. Lengthen --lease."
-        )
-    keys = None if partition is None else partitions.expand(partition)
-    names = _chosen(workspace, consumers)
-    dispatcher = _Dispatcher(workspace, keys, lease, listener or (lambda _: None))
-    record_expiries(workspace)
-    for name in names:
-        dispatcher.run_due(name, retry_failed)
-    alerts = [alert for name in names for alert in dispatcher.raise_overdue(name)]
-    dispatcher.deliver_alerts()
-    return Dispatched(list(dispatcher.delivered.values()), alerts, dispatcher.waiting)
+    return Dispatcher(workspace, consumers, partition, lease, listener).round(retry_failed)
 
 
-def keep_dispatching(
-    workspace: Workspace, once: Callable[[], Dispatched], interval: timedelta
-) -> Iterator[Dispatched]:
-    """The result of `once` after each interval, without end. A ledger that is down costs only that round."""
-    while True:
-        workspace.clock.sleep(interval.total_seconds())
-        try:
-            yield once()
-        except EvidenceError as error:
-            warnings.warn(f"{format_time(workspace.now())}: {error}", RuntimeWarning, stacklevel=2)
-
-
-def _chosen(workspace: Workspace, asked: Sequence[str]) -> list[str]:
-    consumers = workspace.config.consumers
+def _check_names(consumers: Mapping[str, Consumer], asked: Sequence[str]) -> None:
     if not consumers:
         raise EvidenceError("evidence.yml names no consumers. Add a `consumers` section.")
     for name in asked:
         if name not in consumers:
             raise EvidenceError(f"evidence.yml has no consumer `{name}`.{did_you_mean(name, consumers)}")
+
+
+def _in_order(workspace: Workspace, asked: Sequence[str]) -> list[str]:
+    consumers = workspace.config.consumers
     with reading(workspace) as view:
         order = consumer_order(consumers, lambda name: found.id if (found := view.find(name)) else name)
     return [name for name in order if not asked or name in asked]
 
 
-class _Dispatcher:
+class Dispatcher:
     def __init__(
-        self, workspace: Workspace, keys: list[str] | None, lease: timedelta, listener: Listener
+        self,
+        workspace: Workspace,
+        consumers: Sequence[str] = (),
+        partition: str | None = None,
+        lease: timedelta = LEASE,
+        listener: Listener | None = None,
     ) -> None:
-        self._workspace, self._keys, self._lease, self._listener = workspace, keys, lease, listener
+        if lease <= timedelta():
+            raise EvidenceError(
+                "A lease of no length would let two dispatchers run one trigger. Lengthen --lease."
+            )
+        self._keys = None if partition is None else partitions.expand(partition)
+        _check_names(workspace.config.consumers, consumers)
+        self._workspace, self._asked, self._lease = workspace, consumers, lease
+        self._listener: Listener = listener or (lambda _: None)
         self._holder = uuid.uuid4().hex
-        self.delivered: dict[str, Trigger] = {}
-        self.waiting: list[Waiting] = []
+        self._delivered: dict[str, Trigger] = {}
+        self._waiting: list[Waiting] = []
+        self.next_deadline = stamp(NEVER)  # as the last round found it
 
-    def run_due(self, name: str, retry_failed: bool) -> None:
+    def round(self, retry_failed: bool = False) -> Dispatched:
+        self._delivered, self._waiting, self.next_deadline = {}, [], stamp(NEVER)
+        names = _in_order(self._workspace, self._asked)
+        record_expiries(self._workspace)
+        for name in names:
+            self._run_due(name, retry_failed)
+        alerts = [alert for name in names for alert in self._raise_overdue(name)]
+        self._deliver_alerts()
+        return Dispatched(list(self._delivered.values()), alerts, self._waiting)
+
+    def _run_due(self, name: str, retry_failed: bool) -> None:
         consumer = self._workspace.config.consumers[name]
         for key in self._due_keys(name, consumer):
             again = retry_failed
@@ -126,7 +131,7 @@ class _Dispatcher:
             for key in needs.known_keys():
                 if missing := needs.missing(key):
                     if key not in served:
-                        self.waiting.append(Waiting(name, key, missing))
+                        self._waiting.append(Waiting(name, key, missing))
                 elif _trigger_for(needs, key, known).status != "done":
                     due.append(key)
         return due
@@ -134,29 +139,35 @@ class _Dispatcher:
     def _claim(self, name: str, consumer: Consumer, key: str, retry_failed: bool) -> Trigger | None:
         """Read the states again, under the lock: they may have changed since the key was found due."""
         with transaction(self._workspace) as ledger:
-            needs, known, now = (
-                Needs(ledger, name, consumer, [key]),
-                triggers_of(ledger.db, name, key),
-                stamp(ledger.now),
-            )
-            if needs.missing(key) or any(trigger.is_leased(now) for trigger in known.values()):
+            needs, known = Needs(ledger, name, consumer, [key]), triggers_of(ledger.db, name, key)
+            shared_now = lease_time(self._workspace, ledger.db)
+            if needs.missing(key) or any(trigger.is_leased(shared_now) for trigger in known.values()):
                 return None
             trigger = _trigger_for(needs, key, known)
             if retry_failed and trigger.status == "failed":
                 trigger.failures = 0
-            elif not trigger.is_open(now):
+            elif not trigger.is_open(stamp(ledger.now), shared_now):
                 return None
             trigger.relied_on = needs.reliances(key)
             _mark_consumed(ledger, needs, key)
             for product in consumer.produces:
                 Producer(self._workspace, ledger, product, [key]).begin(trigger.idempotency_key)
-            return take(ledger.db, trigger, self._holder, now, self._lease)
+            return self._take(ledger.db, trigger)
+
+    def _take(self, db: Db, trigger: Trigger) -> Trigger:
+        until = after(lease_time(self._workspace, db), self._lease)
+        return take(db, trigger, self._holder, self._workspace.now(), until)
 
     def _finish(self, trigger: Trigger, consumer: Consumer, error: str | None) -> None:
+        if ended := again_if_cut_off(lambda: self._record_end(copy(trigger), consumer, error)):
+            self._delivered[ended.idempotency_key] = ended
+            self._listener(ended)
+
+    def _record_end(self, trigger: Trigger, consumer: Consumer, error: str | None) -> Trigger | None:
         with transaction(self._workspace) as ledger:
             now = stamp(ledger.now)
             if not renew(ledger.db, trigger, now):
-                return  # the dispatcher that took it over will say how it ended
+                return None  # the dispatcher that took it over will say how it ended
             trigger.failures += error is not None
             trigger.status = (
                 "done" if error is None else "failed" if trigger.failures > consumer.retries else "retrying"
@@ -168,34 +179,37 @@ class _Dispatcher:
             for product in consumer.produces:
                 producer = Producer(self._workspace, ledger, product, [trigger.partition])
                 producer.report(error is None, error or "", trigger.idempotency_key, reads)
-        self.delivered[trigger.idempotency_key] = trigger
-        self._listener(trigger)
+        return trigger
 
-    def raise_overdue(self, name: str) -> list[Alert]:
+    def _raise_overdue(self, name: str) -> list[Alert]:
         workspace, consumer = self._workspace, self._workspace.config.consumers[name]
         if consumer.deadline is None:
             return []
         with reading(workspace) as view:
-            if not overdue(view, name, consumer, self._keys):
-                return []
+            deadlines = deadlines_of(view, name, consumer, self._keys)
+        self.next_deadline = min([self.next_deadline, *deadlines.coming])
+        if not deadlines.overdue:
+            return []
         with transaction(workspace) as ledger:
-            alerts = triggers.raise_alerts(ledger.db, overdue(ledger, name, consumer, self._keys))
+            alerts = triggers.raise_alerts(
+                ledger.db, deadlines_of(ledger, name, consumer, self._keys).overdue
+            )
             for alert in alerts if workspace.config.alert_command else ():
                 save_trigger(ledger.db, Trigger(alert.idempotency_key, "alert", name, alert.partition))
         for alert in alerts:
             self._listener(alert)
         return alerts
 
-    def deliver_alerts(self) -> None:
+    def _deliver_alerts(self) -> None:
         workspace = self._workspace
         with workspace.ledger.read() as db:
             unsent = triggers.unsent_alerts(db)
         for seen in unsent if workspace.config.alert_command else ():
             with workspace.ledger.write() as db:
                 trigger = triggers_of(db, seen.consumer, seen.partition)[seen.idempotency_key]
-                if not trigger.is_open(workspace.now()):
+                if not trigger.is_open(workspace.now(), lease_time(workspace, db)):
                     continue
-                take(db, trigger, self._holder, workspace.now(), self._lease)
+                self._take(db, trigger)
                 alert = triggers.alerts_of(db, seen.consumer)[seen.partition]
             variables = {
                 "EVIDENCE_MISSING": " ".join(alert.missing),

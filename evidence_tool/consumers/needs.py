@@ -1,5 +1,6 @@
 """What a consumer needs, as the ledger has it now: for which partitions it is due, or late."""
 
+from collections.abc import Container
 from datetime import datetime
 
 import msgspec
@@ -62,6 +63,15 @@ class Needs:
             if not periods or last >= periods[0]:
                 keys.add(last.key)
         return sorted(keys)
+
+    def next_expected(self, now: datetime, settled: Container[str]) -> list[str]:
+        """The first partition, if it has any, whose deadline is yet to come and that is not settled."""
+        if self.consumer.deadline is None or not self._partitioned:
+            return []
+        period = partitions.period_at(now - self.consumer.deadline, self._grain or "day")
+        while period.key in settled:
+            period = period.shifted(1)
+        return [period.key]
 
     def missing(self, key: str) -> list[Answer]:
         if all(part.is_usable(self.consumer.strict) for part in self.parts(key)):

@@ -141,6 +141,7 @@ triggers = Table(
     Column("deliveries", Integer),
     Column("failures", Integer),
     Index("evidence_triggers_by_consumer", "consumer", "partition"),
+    Index("evidence_triggers_by_status", "status"),
 )
 
 alerts = Table(

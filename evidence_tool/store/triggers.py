@@ -45,11 +45,14 @@ class Trigger(Struct):
     deliveries: int = 0
     failures: int = 0
 
-    def is_open(self, now: str) -> bool:
-        return self.status in ("running", "retrying") and self.not_before <= now
+    def is_open(self, now: str, lease_time: str) -> bool:
+        """Whether it may be delivered. Leases go by the database's clock, which gives `lease_time`."""
+        if self.status == "running":
+            return not self.is_leased(lease_time)
+        return self.status == "retrying" and self.not_before <= now
 
-    def is_leased(self, now: str) -> bool:
-        return self.status == "running" and self.not_before > now
+    def is_leased(self, lease_time: str) -> bool:
+        return self.status == "running" and self.not_before > lease_time
 
 
 class Alert(Struct):
@@ -80,8 +83,12 @@ def relying_on(db: Db, assets: Collection[str]) -> list[Trigger]:
     return [trigger for trigger in found if any(reliance.asset in assets for reliance in trigger.relied_on)]
 
 
+def unfinished(db: Db) -> list[Trigger]:
+    return _triggers_where(db, _triggers.status.in_(("running", "retrying")))
+
+
 def unsent_alerts(db: Db) -> list[Trigger]:
-    return _triggers_where(db, _triggers.kind == "alert", _triggers.status.in_(("running", "retrying")))
+    return [trigger for trigger in unfinished(db) if trigger.kind == "alert"]
 
 
 def save_trigger(db: Db, trigger: Trigger) -> None:
@@ -89,9 +96,9 @@ def save_trigger(db: Db, trigger: Trigger) -> None:
     put_rows(db, tables.triggers, [tuple(row.values())], replace=True)
 
 
-def take(db: Db, trigger: Trigger, holder: str, now: str, lease: timedelta) -> Trigger:
+def take(db: Db, trigger: Trigger, holder: str, now: str, until: str) -> Trigger:
     trigger.status, trigger.holder, trigger.changed_at = "running", holder, now
-    trigger.not_before = after(now, lease)
+    trigger.not_before = until
     trigger.deliveries += 1
     save_trigger(db, trigger)
     return trigger

@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import subprocess
@@ -11,43 +10,13 @@ import pytest
 
 import evidence_tool as tool
 from evidence_tool import EvidenceError, Workspace, dispatch
-from evidence_tool.consumers.dispatch import keep_dispatching
+from evidence_tool.consumers.dispatch import Dispatcher
+from evidence_tool.consumers.watching import keep_dispatching
+from evidence_tool.store import tables
+from tests.consumers.jobs import calls, command, consume
 from tests.support.fixtures import configure
-from tests.support.ledger import ask, record
+from tests.support.ledger import ask
 from tests.support.verdicts import DAY, NEXT_DAY, TWO_DAYS
-
-LOG = """
-import json, os, sys
-told = {name[9:].lower(): value for name, value in os.environ.items() if name.startswith("EVIDENCE_")}
-with open("calls", "a") as file:
-    file.write(json.dumps(told | {"argv": sys.argv[1:]}) + "\\n")
-calls = len(open("calls").readlines())
-"""
-
-
-def command(then="", *words):
-    return [sys.executable, "-S", "-c", LOG + then, *words]
-
-
-def calls(workspace, *fields):
-    log = workspace.project_dir / "calls"
-    found = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
-    return [tuple(call[field] for field in fields) for call in found]
-
-
-def consume(workspace, then="", **settings):
-    configure(
-        workspace, consumers={"job": {"needs": ["orders", "people"], "command": command(then), **settings}}
-    )
-
-
-@pytest.fixture
-def shop(workspace, artifacts):
-    """Builds the orders for a partition, and a dimension."""
-    artifacts.daily("orders").model("people", meta={"partitioned": False})
-    return lambda partition=DAY, test="pass": record(
-        workspace, artifacts.build({"orders:unique": test}, partition=partition)
-    )
 
 
 def test_a_consumer_runs_once_for_each_usable_partition(workspace, shop):
@@ -177,7 +146,11 @@ def test_a_killed_dispatcher_is_followed_by_a_redelivery(workspace, shop):
     assert (killed.returncode, ask(workspace, "file").state) == (-signal.SIGKILL, "PENDING")
     workspace.clock.moment = datetime.now(UTC) - timedelta(seconds=30)
     assert dispatch(workspace).triggers == []  # its lease still holds
-    workspace.clock.advance(minutes=2)
+    workspace.clock.advance(minutes=4)
+    if workspace.ledger_url:  # on a server, leases go by its clock, and this host's is merely ahead
+        assert dispatch(workspace).triggers == []
+        with workspace.ledger.write() as db:
+            db.execute(tables.triggers.update().values(not_before=tables.triggers.c.changed_at))
     (trigger,) = dispatch(workspace).triggers
     assert (trigger.status, trigger.deliveries, ask(workspace, "file").state) == ("done", 2, "READY")
     assert calls(workspace, "idempotency_key") == [(trigger.idempotency_key,)] * 2
@@ -187,8 +160,8 @@ def test_one_alert_names_what_is_missing(workspace, shop):
     job = {"needs": ["orders", "people", "clicks"], "command": command(), "deadline": "6h"}
     configure(workspace, consumers={"job": job}, alert_command=command("sys.exit(calls < 2)"))
     shop(DAY, "fail")
-    workspace.clock.moment = datetime(2026, 4, 18, 5, 59, tzinfo=UTC)
-    rounds = list(islice(keep_dispatching(workspace, lambda: dispatch(workspace), timedelta(seconds=40)), 8))
+    workspace.clock.moment = datetime(2026, 4, 18, 5, 59, 40, tzinfo=UTC)
+    rounds = list(islice(keep_dispatching(workspace, Dispatcher(workspace), timedelta(seconds=40)), 8))
     assert [len(one.alerts) for one in rounds] == [0, 1, 0, 0, 0, 0, 0, 0]
     # The command failed once, and was run again.
     assert (

@@ -54,6 +54,7 @@ def upgrade() -> None:
         Column("position", Integer),
     )
     op.create_index("evidence_requests_by_time", "evidence_requests", ["at"])
+    op.create_index("evidence_triggers_by_status", "evidence_triggers", ["status"])
     convert(op.get_bind())
     for table in ("evidence_records", "evidence_datasets", "evidence_states", "evidence_waivers"):
         op.drop_table(table)
