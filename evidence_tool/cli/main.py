@@ -40,8 +40,8 @@ GROUPS = {
     "Audit": {
         "report": (
             "review",
-            "Write one offline page for an auditor: "
-            "a calendar of decisions, waivers, metric trust and integrity.",
+            "Write one offline page: "
+            "a calendar of verdicts with their history, incidents, waivers and integrity.",
         ),
         "verify": ("audit", "Find edited, missing or extra records, and removed or reordered runs."),
         "validate": ("audit", "Check record files, or all below a folder, against the schema."),

@@ -63,7 +63,7 @@ def explain(
 def report(
     choice: ModelChoice, partition: str | None, out: Path | None, as_of: datetime | None, **given: Any
 ) -> None:
-    """Write one offline page for an auditor: a calendar of decisions, waivers, metric trust and integrity.
+    """Write one offline page: a calendar of verdicts with their history, incidents, waivers and integrity.
 
     \b
     Example:

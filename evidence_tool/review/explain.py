@@ -78,13 +78,10 @@ def explain(
         else:
             told = _of_dataset(workspace, view, readers, view.require(asset), key)
     if not told.commands:
-        name = told.dataset.id
-        if told.answer.state == "PENDING":
-            told.commands = [workspace.command("gate", name, "--wait", "30m", partition=key)]
-        elif told.answer.usable and workspace.config.consumers:
+        if told.answer.usable and workspace.config.consumers:
             told.commands = [workspace.command("dispatch", partition=key)]
         else:
-            told.commands = [workspace.command("gate", name, partition=key)]
+            told.commands = [workspace.command("gate", told.dataset.id, partition=key)]
     told.next_command = told.commands[0]
     return told
 

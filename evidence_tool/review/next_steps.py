@@ -31,7 +31,7 @@ def commands_for(workspace: Workspace, view: LedgerView, evaluation: Evaluation,
     """Those that fix the partition, and what it blocks. `key` is the one that was asked about."""
     slot = (evaluation.asset, evaluation.partition_key)
     if evaluation.pending_since:
-        return []
+        return [workspace.command("gate", evaluation.asset, "--wait", "30m", partition=key)]
     if evaluation.reason_codes[:1] in (["changed_since_checked"], ["profile_failed"]):
         return [workspace.command("recheck", evaluation.asset, partition=key)]
     is_retired = view.evaluator.knowledge.definition(evaluation.asset).retired

@@ -22,6 +22,7 @@ Block = dict[str, bytes]  # some record files of one run, by name
 
 # Records are much alike, so many together compress to a tenth. One is still quick to get at.
 _BLOCK_RECORDS = 64
+_RUNS_KEPT = 800
 
 _runs, _blocks = tables.runs.c, tables.record_blocks.c
 
@@ -118,14 +119,26 @@ class RecordReader:
     def __init__(self, db: Db) -> None:
         self._db = db
         self._unpacked = lru_cache(maxsize=256)(_whole)
+        self._last_of_run: dict[str, Block] = {}
 
     def get(self, run_id: str, asset: str, key: str) -> Record | None:
+        body = self.body(run_id, asset, key)
+        return unpack_record(body) if body else None
+
+    def body(self, run_id: str, asset: str, key: str) -> bytes | None:
+        name = file_name(report_path(run_id, asset, key))
+        if name not in self._last_of_run.get(run_id, ()):
+            if len(self._last_of_run) >= _RUNS_KEPT:
+                self._last_of_run.popitem()  # the newest, since runs are read in cycles
+            self._last_of_run[run_id] = self._block(run_id, asset, key)
+        return self._last_of_run[run_id].get(name)
+
+    def _block(self, run_id: str, asset: str, key: str) -> Block:
         query = select(_blocks.packed).where(
             _blocks.run_id == run_id, _blocks.first_slot <= _slot(asset, key)
         )
         packed = self._db.scalar(query.order_by(_blocks.first_slot.desc()).limit(1))
-        body = packed and self._unpacked(packed).get(file_name(report_path(run_id, asset, key)))
-        return unpack_record(body) if body else None
+        return self._unpacked(packed) if packed else {}
 
     def of_work(self, work: Work, key: str) -> Record | None:
         """The work's record for the key, or else for the last partition that it was for."""

@@ -1,0 +1,153 @@
+"""Gathers from the ledger what happened to each cell of a report."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from evidence_tool.common import partitions
+from evidence_tool.common.errors import EvidenceError
+from evidence_tool.review import report_history as happenings
+from evidence_tool.review.report_columns import Columns
+from evidence_tool.review.report_history import Happening
+from evidence_tool.review.report_model import Use
+from evidence_tool.review.report_waivers import WaiverStatus
+from evidence_tool.store import facts, history
+from evidence_tool.store.history import RecordedRun, StateChange
+from evidence_tool.store.view import LedgerView
+from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.facts import DAWN, AssetFact, Hold, Lift, Measured, Profiled, Recall, Report, Work
+from evidence_tool.verdict.judge import Slot
+from evidence_tool.verdict.keys import WHOLE, covers
+from evidence_tool.verdict.knowledge import KeyRange
+from evidence_tool.verdict.record import Record
+
+RecordSlot = tuple[str, str, str]  # a run, an asset and a partition
+
+_MOST_USES = 20  # in one history: a table with no partitions is consumed every day
+
+
+class Past:
+    """A table with no partitions has one cell. Its history starts with the report's first partition."""
+
+    def __init__(self, view: LedgerView, columns: Columns, waivers: list[WaiverStatus]) -> None:
+        self._view = view
+        keyed = [key for key in columns.keys if key != WHOLE]
+        self.key_range = KeyRange(min(keyed), max(keyed, key=lambda key: key + "~")) if keyed else None
+        self.since = DAWN if columns.is_everything else self._start()
+        self.runs = history.recorded_runs(view.db)
+        self._runs_at: dict[str, list[RecordedRun]] = defaultdict(list)
+        for run in self.runs.values():
+            self._runs_at[run.recorded_at].append(run)
+        self._waivers: dict[str, list[WaiverStatus]] = defaultdict(list)
+        for status in waivers:
+            self._waivers[view.evaluator.knowledge.definition(status.waiver.asset).id].append(status)
+        self._uses = self._read_uses()
+        self._changes: dict[Slot, list[StateChange]] = {}
+        self._of_table: dict[str, list[AssetFact]] = {}
+
+    def load(self, definitions: list[Definition]) -> None:
+        """Fetch together what these assets' cells will need, in place of what earlier ones did."""
+        view, ranges = self._view, [KeyRange(WHOLE, WHOLE)]
+        owners = {own: known.id for known in definitions for own in (*known.former_ids, known.id)}
+        if self.key_range:
+            first, last = self.key_range
+            ranges += [
+                KeyRange(first, last + "~"),
+                *(KeyRange(key, key) for key in partitions.enclosing(first)),
+            ]
+        self._changes = {}
+        for keys in ranges:
+            since = self.since if keys.first == WHOLE else DAWN
+            self._changes |= history.state_changes(view.db, owners, keys, since, view.recorded_by)
+        self._of_table = defaultdict(list)
+        kinds = (Report, Hold, Recall, Lift)
+        for fact in facts.about(view.db, owners, ranges[0], self.since, view.recorded_by, kinds):
+            if WHOLE in fact.keys:
+                self._of_table[owners[fact.asset]].append(fact)
+
+    def record(self, work: Work, key: str, read: dict[RecordSlot, Record | None]) -> Record | None:
+        """The work's record, which is noted in `read`. A damaged one is left for the verification to name."""
+        slot = (work.run_id, work.asset, key if key in work.keys or not work.keys else work.keys[-1])
+        if slot not in read:
+            try:
+                read[slot] = self._view.records.get(*slot)
+            except EvidenceError:
+                read[slot] = None
+        return read[slot]
+
+    def uses(self, asset: str, key: str) -> list[Use]:
+        if not self._uses:
+            return []
+        return [use for own in (key, *partitions.enclosing(key)) for use in self._uses.get((asset, own), ())]
+
+    def history(
+        self, definition: Definition, key: str, read: dict[RecordSlot, Record | None]
+    ) -> list[Happening]:
+        found = [
+            happening if own == key else happening._replace(partition=own)
+            for own, happening in self._happenings(definition, key, read)
+        ]
+        found += map(happenings.of_use, self.uses(definition.id, key)[-_MOST_USES:])
+        return happenings.in_order(found)
+
+    def _happenings(
+        self, definition: Definition, key: str, read: dict[RecordSlot, Record | None]
+    ) -> Iterator[tuple[str, Happening]]:
+        """Each with the partition that it names."""
+        asset = definition.id
+        named = self._view.evaluator.knowledge.covering(asset, key) if key != WHOLE else []
+        works = {fact.run_id: (own, fact) for own, fact in named if isinstance(fact, Work)}
+        for own, work in works.values():
+            if (record := self.record(work, own, read)) and work.run_id in self.runs:
+                yield own, happenings.of_run(work, record, self.runs[work.run_id])
+        for own, fact in named + [(WHOLE, fact) for fact in self._of_table.get(asset, ())]:
+            if statement := happenings.of_statement(fact):
+                yield own, statement
+        for own, version in self._versions(asset, key, named):
+            if version.replaced:
+                yield own, happenings.of_restatement(version, version.replaced)
+        for own in (key, *partitions.enclosing(key)):
+            changes = [
+                change
+                for name in (*definition.former_ids, asset)
+                for change in self._changes.get((name, own), ())
+            ]
+            yield from ((own, happenings.of_change(change, self._cause(change))) for change in changes)
+            if changes:
+                break
+        for status in self._waivers.get(asset, ()):
+            waiver = status.waiver
+            if covers(waiver.partition, key):
+                yield waiver.partition, happenings.of_waiver(waiver)
+                if status.ended_at:
+                    yield waiver.partition, happenings.said(status.ended_at, "waiver_ended", status.why)
+
+    def _versions(
+        self, asset: str, key: str, named: list[tuple[str, AssetFact]]
+    ) -> Iterator[tuple[str, Measured]]:
+        """Those that restated the partition. A whole table is meant to change with each build."""
+        for own, fact in named:
+            version = fact.partitions.get(own) if isinstance(fact, Profiled) else None
+            if version and version.first_seen == fact.at:
+                yield own, version
+        version = self._view.evaluator.facts_at(asset, key).profile if key == WHOLE else None
+        if version and version.replaced and version.replaced.unexplained:
+            yield key, version
+
+    def _cause(self, change: StateChange) -> RecordedRun | None:
+        runs = self._runs_at.get(change.at, [])
+        own = [run for run in runs if run.fact.run_id == change.run_id]
+        return own[0] if own else runs[0] if len(runs) == 1 else None
+
+    def _start(self) -> datetime:
+        view = self._view
+        first = self.key_range and history.first_fact_at(view.db, view.definitions(), self.key_range)
+        return first - timedelta(days=1) if first else DAWN
+
+    def _read_uses(self) -> dict[Slot, list[Use]]:
+        view, found = self._view, defaultdict(list)
+        for consumer, status, at, relied_on in history.deliveries(view.db, self.since, view.recorded_by):
+            for reliance in relied_on:
+                slot = (view.evaluator.knowledge.definition(reliance.asset).id, reliance.partition)
+                found[slot].append(Use(consumer, at, status, *slot, reliance.run_id, reliance.waived))
+        return found
