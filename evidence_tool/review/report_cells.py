@@ -17,7 +17,7 @@ from evidence_tool.review.report_details import (
     own_facts,
     run_facts,
 )
-from evidence_tool.review.report_history import Happening
+from evidence_tool.review.report_history import Happening, ends_usable, said
 from evidence_tool.review.report_incidents import IncidentFinder, is_failure
 from evidence_tool.review.report_model import Cell, Mark, Pool, Row, Story
 from evidence_tool.review.report_past import Past, RecordSlot
@@ -103,6 +103,9 @@ class RowMaker:
         if record:
             cell.finished_at, cell.build = format_time(record.finished_at), pool(build_facts(record))
         measure(cell, self._evaluator, definition, evaluation, key)
+        if cell.verdict == "blocked" and ends_usable(history):
+            # No event tells an earlier day that a later night has rebuilt the whole table.
+            history.append(said(self._view.now, "blocked_now", answer.reason))
         marks = _marks(evaluation, key, history, taints)
         if has_parts:
             marks += self._add_parts(definition, evaluation, key, parts)

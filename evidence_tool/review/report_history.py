@@ -122,11 +122,15 @@ def in_order(happenings: list[Happening]) -> list[Happening]:
     news.sort(key=_order)
     told: list[Happening] = []
     outcome, was_shut, newest_run = None, False, DAWN
+    still_shut = [found for found in news if found.origin == "event" and found.is_shut]
     for found in news:
         if found.origin == "run" and found.at < newest_run:
             told.append(found._replace(kind="late", text=f"a newer run stands; this one had {found.text}"))
             continue
         if found.origin == "event" and _OUTCOMES[found.kind] == outcome:
+            continue
+        if _OUTCOMES.get(found.kind) == "usable" and any(_is_effect(event, found) for event in still_shut):
+            told.append(found._replace(kind="tested" if found.origin == "run" else "reloaded"))
             continue
         if was_shut and (found.kind == "loaded" or (found.kind == "released" and found.run_id)):
             found = found._replace(kind="fixed")
@@ -149,10 +153,20 @@ def failed_spells(history: Iterable[Happening]) -> Iterator[tuple[Happening, Hap
             start = None
 
 
+def ends_usable(history: list[Happening]) -> bool:
+    outcomes = (_OUTCOMES[found.kind] for found in reversed(history) if found.kind in _OUTCOMES)
+    return next(outcomes, None) in ("usable", "on_waiver")
+
+
+def _is_effect(event: Happening, cause: Happening) -> bool:
+    """Whether the two went on record together. Passing tests end no hold, and a load no failed test."""
+    return _order(event)[0] == _order(cause)[0] and event.run_id == cause.run_id and cause.origin != "event"
+
+
 def _usable(codes: list[str]) -> str:
     return "on_waiver" if "upstream_waived" in codes else "released"
 
 
 def _order(found: Happening) -> tuple[str, int, datetime]:
-    # Events come in order already.
-    return found.recorded_at, _ORIGINS.index(found.origin), DAWN if found.origin == "event" else found.at
+    # To the millisecond, since a statement may be dated just after its own event. Events come in order.
+    return found.recorded_at[:23], _ORIGINS.index(found.origin), DAWN if found.origin == "event" else found.at

@@ -117,7 +117,7 @@ class Past:
                 break
         for status in self._waivers.get(asset, ()):
             waiver = status.waiver
-            if covers(waiver.partition, key):
+            if covers(waiver.partition, key) or status.is_of_every_key:
                 yield waiver.partition, happenings.of_waiver(waiver)
                 if status.ended_at:
                     yield waiver.partition, happenings.said(status.ended_at, "waiver_ended", status.why)

@@ -24,6 +24,11 @@ class WaiverStatus(NamedTuple):
     ended_at: datetime | None = None  # None too for one that stands, while something else blocks
     why: str = ""
 
+    @property
+    def is_of_every_key(self) -> bool:
+        """A table with no partitions has one version, so a waiver of one day opens all while it lasts."""
+        return self.in_force and self.waiver.keys == (WHOLE,)
+
     def row(self) -> dict[str, Any]:
         waiver = self.waiver
         told = {field: getattr(waiver, field) for field in ("asset", "partition", "by", "reason", "run_id")}
@@ -36,11 +41,13 @@ def waiver_statuses(view: LedgerView, keys: list[str]) -> list[WaiverStatus]:
     """Those that concern one of the keys, oldest first."""
     own = set(keys)
     shown = {WHOLE, *keys, *(outer for key in keys for outer in partitions.enclosing(key))}
-    return [
-        _status(view, waiver)
-        for waiver in waivers_of(view, view.definitions())
-        if waiver.partition in shown or not own.isdisjoint(partitions.enclosing(waiver.partition))
-    ]
+    found = []
+    for waiver in waivers_of(view, view.definitions()):
+        if waiver.partition in shown or not own.isdisjoint(partitions.enclosing(waiver.partition)):
+            found.append(_status(view, waiver))
+        elif waiver.keys == (WHOLE,) and (status := _status(view, waiver)).is_of_every_key:
+            found.append(status)
+    return found
 
 
 def _status(view: LedgerView, waiver: WaiverGiven) -> WaiverStatus:

@@ -88,6 +88,22 @@ def test_a_cell_has_its_history(week, name, day, kinds):
     assert history(tool.report(week.workspace, f"2026-04-{day}"), name, f"2026-04-{day}") == kinds.split()
 
 
+def test_a_history_never_calls_a_blocked_partition_fixed(shop):
+    shop.artifacts.source("raw").daily("held").model("whole")
+    shop.build("2026-04-10", {"raw:unique": "fail"})
+    for step in (tool.begin, tool.ready):
+        shop.do(step, "raw", "2026-04-10")
+    shop.do(tool.skip, "held", "2026-04-10")
+    shop.build("2026-04-10", {"held": None}, only=["held"])
+    shop.build("2026-04-11", {"whole:unique": None}, only=["whole"])
+    report = tool.report(shop.workspace)
+    assert [history(report, name, "2026-04-10") for name in ("raw.raw", "held", "whole")] == [
+        ["failed", "reloaded"],
+        ["released", "held", "tested"],
+        ["released", "blocked_now"],
+    ]
+
+
 def test_the_past_knows_nothing_of_what_came_later(week):
     report = tool.report(week.workspace, as_of=week.moments[1])
     assert history(report, "orders", "2026-04-10") == ["failed"]
@@ -137,6 +153,16 @@ def test_why_a_waiver_ended(shop):
         (True, None, ""),
         (False, None, "something else shuts the partition"),
     ]
+
+
+def test_a_waiver_of_a_whole_table_shows_on_the_other_days_that_it_opens(shop):
+    shop.artifacts.model("orders")
+    shop.build("2026-04-10")
+    shop.build("2026-04-11", {"orders:unique": "fail"})
+    shop.do(tool.waive, "orders", "2026-04-11", by="ana", reason="known")
+    report = tool.report(shop.workspace, "2026-04-10")
+    assert [row["in_force"] for row in report.waivers] == [True]
+    assert history(report, "orders", "2026-04-10") == ["released", "failed", "waived"]
 
 
 def test_a_waiver_ends_when_its_rows_change(local_workspace, artifacts):

@@ -193,3 +193,15 @@ def test_a_wait_keeps_its_time_behind_a_frozen_upgrade(workspace, old):
     waiter = tool.Workspace(workspace.project_dir, ledger=workspace.ledger_url)
     with suspended(workspace.ledger.upgrade) as writer, pytest.raises(LedgerBusyError, match=str(writer.pid)):
         tool.gate(waiter, "good", FIRST, wait=timedelta(seconds=0.2))
+
+
+def test_the_report_of_an_upgraded_store_agrees_with_the_gate(workspace, old):
+    report = tool.report(workspace, f"{FIRST}..{SECOND}")
+    for row in report.assets:
+        answers = tool.gate(workspace, row.id, f"{FIRST}..{SECOND}" if row.partitioned else None)
+        assert [cell.verdict if cell else "unknown" for cell in row.cells] == [
+            answer.verdict for answer in answers
+        ]
+    assert report.verification.problems == []
+    waivers = {row["asset"]: row["in_force"] or row["why"] for row in report.waivers}
+    assert (waivers["model.shop.waived"], waivers["model.shop.lapsed"]) == (True, "its time ran out")
