@@ -82,14 +82,14 @@ def owner_name(owner: Any) -> str | None:
 def _reads_back(asset_id: str, given: Any) -> int | Literal["all"]:
     if given is None:
         return 0
-    spelt = str(given).strip().lower()
-    if spelt == "all":
+    spelled = str(given).strip().lower()
+    if spelled == "all":
         return "all"
-    if not (spelt.isascii() and spelt.isdecimal()):
+    if not (spelled.isascii() and spelled.isdecimal()):
         raise EvidenceError(
             f"{asset_id} has a `meta.reads_back` that is neither a number nor `all`. Correct it."
         )
-    return "all" if len(spelt) > 9 or int(spelt) > limits.READS_BACK else int(spelt)
+    return "all" if len(spelled) > 9 or int(spelled) > limits.READS_BACK else int(spelled)
 
 
 def _short_name(asset_id: str, node: Node) -> str:
@@ -105,7 +105,7 @@ def _merged_meta(node: Node, config: Config) -> Meta:
     if not metas or metas.count(metas[0]) == len(metas):
         return metas[0] if metas else _NO_META
     values = ((getattr(meta, field) for meta in metas) for field in Meta.__struct_fields__)
-    return Meta(*(next((value for value in each if value is not None), None) for each in values))
+    return Meta(*(next((value for value in choices if value is not None), None) for choices in values))
 
 
 def _dagster_key(node: Node, config: Config, meta: Meta) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""A manifest's tests: what kind each is, and whose it is."""
+"""A manifest's tests: the kind of each, and the assets that it belongs to."""
 
 import re
 import zlib
@@ -25,7 +25,7 @@ _NO_ARGUMENTS, _NO_CONFIG = Arguments(), Config()
 _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
 _POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
 _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
-# Kinds that mean something to the tool. Another test of such a name carries its package in its kind.
+# Kinds that mean something to the tool. Any other test with one of these names is `package.name`.
 _RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER, VOLUME, NULL_RATES}
 
 
@@ -38,8 +38,8 @@ def read_data_tests(
         kind = SINGULAR
         if (generic := node.test_metadata) and generic.name:
             called = node.depends_on and node.depends_on.macros
-            alike = generic.namespace, generic.name, called, tuple(check_id.split(".", 2)[:2])
-            kind = kinds.get(alike) or kinds.setdefault(alike, _kind(check_id, node, macros))
+            macro_key = generic.namespace, generic.name, called, tuple(check_id.split(".", 2)[:2])
+            kind = kinds.get(macro_key) or kinds.setdefault(macro_key, _kind(check_id, node, macros))
         checks[check_id] = _read_data_test(check_id, node, kind, assets)
     return checks
 
@@ -65,7 +65,7 @@ def _read_data_test(check_id: str, node: Node, kind: str, assets: dict[str, Asse
 
 
 def _signature(node: Node, config: Config) -> str | None:
-    """A generic test's arguments are in its id. Its configs are not, nor is a singular test's SQL."""
+    """A checksum of what can be edited without changing the test's id: its configs, and its own SQL."""
     checksum = node.checksum if isinstance(node.checksum, str) else node.checksum and node.checksum.checksum
     settings = (
         checksum or None,
@@ -100,7 +100,7 @@ def _kind(check_id: str, node: Node, macros: Mapping[str, Macro]) -> str:
 
 
 def _defining_package(check_id: str, node: Node, name: str) -> str:
-    """For a test that names no package. dbt lists the macro that it chose before any namesake."""
+    """The package of a test that names none. If several define it, dbt lists the one it chose first."""
     called = (node.depends_on and node.depends_on.macros) or ()
     macro_id = next((macro for macro in called if macro.endswith(f".test_{name}")), check_id)
     return macro_id.partition(".")[2].partition(".")[0]
@@ -111,7 +111,7 @@ def _checks_called_by(macro_id: str, macros: Mapping[str, Macro]) -> set[str]:
     while pending:
         macro = macros.get(pending.pop())
         for called in (macro and macro.depends_on and macro.depends_on.macros) or ():
-            # dbt's own macros never call ours, and one of ours is not searched for another.
+            # dbt's own macros never call ours. The search also stops at each of our checks.
             if called not in seen and not called.startswith("macro.dbt."):
                 seen.add(called)
                 if called not in _OUR_MACROS:
@@ -120,7 +120,7 @@ def _checks_called_by(macro_id: str, macros: Mapping[str, Macro]) -> set[str]:
 
 
 def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple[str, ...]:
-    """A generic test belongs to the asset that it read as `model`, a singular one to each that it read.
+    """A generic test belongs to its `model` argument. A singular test belongs to each asset that it reads.
 
     `attached_node` is where a test was declared. That is another table where two packages have a
     model of one name, since `ref` prefers the root project's.
@@ -137,7 +137,7 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
         and attached in read
         and len({assets[parent].name.partition(".")[0] for parent in read}) == len(read)
     ):
-        return (attached,)  # it reads no namesake
+        return (attached,)  # no two of its parents share a name
     is_source, name = _declared_on(node, arguments)
     named = tuple(
         parent
@@ -145,7 +145,7 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
         if (assets[parent].kind == "source") == is_source and f"{assets[parent].name}.".startswith(f"{name}.")
     )
     if len(named) > 1 and not is_source:
-        # `model` never names a package, so a namesake that is asked for by package is another argument.
+        # `model` never names a package, so a parent from `ref(package, name)` is some other argument.
         packages = _packages_asked_for(node, name)
         named = tuple(parent for parent in named if parent.split(".")[1] not in packages) or named
     if attached and attached in (named or read):

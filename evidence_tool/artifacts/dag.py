@@ -1,4 +1,4 @@
-"""What `build` needs of dbt's own files to run again the nodes that a failed test made dbt skip."""
+"""The parts of dbt's files that `build` needs to rerun the nodes that dbt skipped after a failed test."""
 
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ class _Config(Struct, gc=False):
 
     @property
     def only_appends(self) -> bool:
-        """An incremental model that gives dbt, and has itself, no way to replace what it wrote before."""
+        """An incremental model with no key, strategy or hook that replaces its earlier rows."""
         keyless = self.incremental_strategy in (None, "merge", "delete+insert") and not self.unique_key
         replaces = self.pre_hook or (isinstance(self.meta, dict) and self.meta.get("builds_by_partition"))
         appends = keyless or self.incremental_strategy == "append"
@@ -40,7 +40,7 @@ class Dag(Struct):
     """Every node of the project, tests and functions too, by id."""
 
     parents: dict[str, list[str]]
-    irreversible: set[str]  # no later build takes back the rows that these write
+    irreversible: set[str]  # snapshots and append-only models: a rebuild does not remove their bad rows
     ephemeral: set[str]
 
 
@@ -74,7 +74,7 @@ class ResultsFile:
         return {result["unique_id"]: str(result.get("status")).lower() for result in self._file.results}
 
     def write_only(self, nodes: set[str], state_dir: Path) -> None:
-        """As a `--state` folder, in which dbt's `result:` selects exactly these nodes."""
+        """Write a `--state` folder, in which dbt's `result:` selects exactly these nodes."""
         results = [result for result in self._file.results if result["unique_id"] in nodes]
         trimmed = msgspec.structs.replace(self._file, results=results, args={})  # args may hold secrets
         (state_dir / RUN_RESULTS).write_bytes(msgspec.json.encode(trimmed))

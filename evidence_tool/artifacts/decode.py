@@ -1,4 +1,4 @@
-"""One JSON artifact, decoded only as far as a type asks."""
+"""Decodes a JSON artifact. Fields that the given type does not declare are skipped."""
 
 import hashlib
 import json

@@ -26,7 +26,7 @@ class NodeDefinition(Struct, gc=False):
     attached_node: str | None = None
     test_metadata: GenericTest | None = None
     freshness: Freshness | None = None
-    given: Any = None  # of a unit test, as is `expect`
+    given: Any = None  # `given` and `expect` are a unit test's
     expect: Any = None
 
 

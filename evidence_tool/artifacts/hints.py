@@ -36,10 +36,10 @@ _TIME_NAME = re.compile(r"(?:^|_)(?:date|day|dt|ds|time|timestamp|ts|at)(?:_|$)"
 
 
 class ModelHints(Struct):
-    """A test that only warns, or looks at only some rows, ensures nothing."""
+    """Tests that only warn, or that look at only some rows, are left out."""
 
     partition_by: str | None = None
-    time_dimension: str | None = None  # the column of its semantic model's main one
+    time_dimension: str | None = None  # the column behind its semantic model's main time dimension
     unique_keys: list[list[str]] = []
     not_null: list[str] = []
     has_rows: bool = False
@@ -137,9 +137,9 @@ def _note_test(hints: ModelHints, check: CheckSpec, arguments: _Arguments) -> No
 
 
 def _partition_by(setting: Any, asset: Asset) -> str | None:
-    """BigQuery names a `field`. Spark and others list columns, of which the time is wanted."""
+    """BigQuery names a `field`. Spark and others list columns, and we pick the time column."""
     if isinstance(setting, dict):
-        # Ranges of integers are no partitions of ours, and an ingestion time is no column.
+        # We cannot partition by integer ranges, nor by ingestion time, which has no column.
         is_time = not (setting.get("range") or setting.get("time_ingestion_partitioning"))
         return text(setting.get("field")) if is_time else None
     parts = list(filter(text, setting if isinstance(setting, list) else [setting]))
@@ -156,7 +156,7 @@ def _partition_by(setting: Any, asset: Asset) -> str | None:
 
 
 def _time_column(semantic: _SemanticModel) -> str | None:
-    """That of the dimension marked `is_partition`, else of the default time, else of the only one."""
+    """The column of the `is_partition` dimension, else the default time dimension, else the only one."""
     times = [dimension for dimension in semantic.dimensions or () if dimension.type.lower() == "time"]
     default = semantic.defaults and semantic.defaults.agg_time_dimension
     marked = [dimension for dimension in times if dimension.is_partition]

@@ -69,13 +69,13 @@ class CheckSpec(Struct, gc=False):
 
     id: str
     name: str
-    kind: str  # in FIVE_CHECKS only for our own checks: a namesake is `package.name`
+    kind: str  # in FIVE_CHECKS only for our own checks: others of those names are `package.name`
     owners: tuple[str, ...]
     severity: str | None = None
     column: str | None = None
     filtered: bool = False
     partition_column: str | None = None
-    signature: str | None = None  # changes with an edit that leaves the id as it is
+    signature: str | None = None  # changes when its SQL or configs are edited
     reads: tuple[str, ...] = ()  # all that it reads, where that is more than one asset
     about_columns: tuple[str, ...] = ()  # from `meta.columns`
 
@@ -97,7 +97,7 @@ class Project(Struct):
 
 
 class Reading(Struct, gc=False):
-    """What a check measured in one partition, or with no key in the whole table."""
+    """What a check measured in one partition. `key` is None for the whole table."""
 
     key: str | None
     level: Level
@@ -120,7 +120,7 @@ class Marker(Struct, gc=False):
 
 
 class Result(Struct, gc=False):
-    """What became of one build or check."""
+    """The result of one build or check."""
 
     outcome: Outcome
     started: datetime
@@ -140,11 +140,11 @@ class Invocation(Struct):
     finished: datetime
     results: dict[str, Result]
     keys: list[str] = []  # the partitions that dbt was told to work on, sorted
-    empty_or_sampled: bool | None = False  # None where nothing shows it
+    empty_or_sampled: bool | None = False  # None if the artifacts do not say
     warn_error: bool = False
-    mismatched: bool = False
+    mismatched: bool = False  # manifest.json is from another invocation
     incomplete: bool = False
-    token: str | None = None  # left by `build`, to know its own results
+    token: str | None = None  # set by `build`, so that it recognises its own results
     full_refresh: bool = False
     target: str | None = None  # None where dbt used the profile's default
 
@@ -153,7 +153,7 @@ class Invocation(Struct):
         if not self.keys or key == UNPARTITIONED:
             return True
         nearest = bisect_left(self.keys, key)
-        return any(overlap(key, own) for own in self.keys[max(nearest - 1, 0) : nearest + 1])
+        return any(overlap(key, neighbour) for neighbour in self.keys[max(nearest - 1, 0) : nearest + 1])
 
 
 class InputFile(Struct, frozen=True, order=True):

@@ -178,9 +178,9 @@ def _result(raw: _Result, invocation: Invocation, manifest: Manifest, path: Path
 
 def _batches(batches: _Batches, asset: Asset, status: Any) -> dict[str, bool] | None:
     # A model that errored with no failed batch failed as a whole, as in a post-hook.
-    sound = bool(batches.failed) or _BUILD.get(str(status).lower()) != "error"
+    is_sound = bool(batches.failed) or _BUILD.get(str(status).lower()) != "error"
     found = {}
-    for windows, succeeded in ((batches.successful, sound), (batches.failed, False)):
+    for windows, succeeded in ((batches.successful, is_sound), (batches.failed, False)):
         for window in windows or ():
             start, end = (utc(moment).replace(tzinfo=None) for moment in window)
             for key in partitions.keys_between(start, end, asset.batch_grain or "day"):
@@ -193,7 +193,7 @@ def _discount_deferred(invocation: Invocation, project: Project) -> None:
     for node, result in invocation.results.items():
         owners = project.checks[node].owners if node in project.checks else ()
         deferred = [project.assets[owner].has_build and owner not in invocation.results for owner in owners]
-        # A test that also read a table of this environment may have found its fault there.
+        # A failure is kept if the test also read a table of this environment: the fault may be there.
         if any(deferred) and (all(deferred) or result.outcome == "success"):
             result.outcome, result.marker, result.failures = "skipped", None, None
 
@@ -207,7 +207,11 @@ def _warnings_are_errors(args: _Args) -> bool:
 
 
 def _empty_or_sampled(header: Header, args: _Args, invocation: Invocation) -> bool | None:
-    shown = [r.marker.run_flags for r in invocation.results.values() if r.marker and r.marker.run_flags]
+    shown = [
+        result.marker.run_flags
+        for result in invocation.results.values()
+        if result.marker and result.marker.run_flags
+    ]
     if args.empty or args.sample or any(flags.empty or flags.sample for flags in shown):
         return True
     records_flags = (header.dbt_version or "").startswith(("0.", "1.")) or args.empty is not None
@@ -217,7 +221,13 @@ def _empty_or_sampled(header: Header, args: _Args, invocation: Invocation) -> bo
 def _measured_keys(invocation: Invocation) -> list[str]:
     markers = [result.marker for result in invocation.results.values() if result.marker]
     # A microbatch model's readings can be of another grain than the run's key.
-    keys = {one.key for marker in markers if not marker.partition_key for one in marker.partitions if one.key}
+    keys = {
+        reading.key
+        for marker in markers
+        if not marker.partition_key
+        for reading in marker.partitions
+        if reading.key
+    }
     for asked in {marker.partition_key for marker in markers if marker.partition_key}:
         keys.update(partitions.expand(asked))
     return sorted(keys)

@@ -52,17 +52,18 @@ def read_target(folder: Path, freshness: Invocation | None = None, not_before: d
 
 
 def merge(runs: Iterable[Run]) -> Run:
-    """One run of many. Only one project is kept at a time, as a task per model gives hundreds."""
+    """Merge runs into one. A scheduler's task per model gives hundreds, so only one project is held."""
     merged: Run | None = None
     for run in runs:
         if merged is None:
             merged = run
             continue
-        older, newer = sorted((merged, run), key=lambda one: (one.finished, one.invocations[-1].id))
+        older, newer = sorted((merged, run), key=lambda part: (part.finished, part.invocations[-1].id))
         _adopt(older, newer)
         # Of two copies of one invocation, the one beside its own manifest is kept.
-        both = sorted(older.invocations + newer.invocations, key=lambda one: not one.mismatched)
-        invocations = sorted({one.id: one for one in both}.values(), key=lambda one: (one.finished, one.id))
+        both = sorted(older.invocations + newer.invocations, key=lambda copy: not copy.mismatched)
+        by_id = {invocation.id: invocation for invocation in both}
+        invocations = sorted(by_id.values(), key=lambda invocation: (invocation.finished, invocation.id))
         merged = Run(newer.project, invocations, sorted({*older.inputs, *newer.inputs}))
     if merged is None:
         raise EvidenceError("No target folder was given. Pass --target-dir.")
@@ -79,7 +80,7 @@ def covers_assets(run: Run) -> bool:
 
 
 def _adopt(older: Run, newer: Run) -> None:
-    """Keep what only the older project knows, and drop its results about other tables."""
+    """Add the older run's missing nodes to the newer project. Drop its results for assets that moved."""
     assets, checks = newer.project.assets, newer.project.checks
     moved = set()
     for asset in older.project.assets.values():

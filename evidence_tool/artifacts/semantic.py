@@ -50,9 +50,13 @@ def read_semantic_layer(target_dir: Path) -> SemanticLayer:
         for metric in declared
     ]
     metadata = manifest.metadata or raw.Metadata()
-    project = metadata.project_name or next((m.package_name for m in declared if m.package_name), "dbt")
+    project = metadata.project_name or next(
+        (metric.package_name for metric in declared if metric.package_name), "dbt"
+    )
     tables += legacy_tables.values()
-    spines = sorted((spine for spine in _time_spines(manifest) if spine.relation), key=lambda s: s.relation)
+    spines = sorted(
+        (spine for spine in _time_spines(manifest) if spine.relation), key=lambda spine: spine.relation
+    )
     return SemanticLayer(str(path), project, metadata.adapter_type, tables, metrics, spines)
 
 
@@ -79,7 +83,7 @@ def _custom(spine: raw.TimeSpine) -> tuple[str, ...]:
 
 
 def _by_name(items: dict[str, T] | list[T] | None) -> list[T]:
-    """dbt lists them in the order in which the file system gave it their files."""
+    """Sorted, since dbt's own order depends on the file system."""
     return sorted(items.values() if isinstance(items, dict) else items or [], key=lambda item: item.name)
 
 
@@ -182,7 +186,7 @@ def _metric(source: raw.Metric, params: raw.TypeParams, measures: dict[str, Aggr
     elif metric.type == "ratio":
         metric.operands = operand(params.numerator) + operand(params.denominator)
     elif metric.type == "derived":
-        metric.operands = [each for item in params.metrics or () for each in operand(item)]
+        metric.operands = [part for item in params.metrics or () for part in operand(item)]
         metric.sql = _sql(params.expr, "")
     elif (own := params.metric_aggregation_params) and not cumulative.metric:
         aggregation = _aggregation(own, own.semantic_model, _sql(params.expr, source.name))

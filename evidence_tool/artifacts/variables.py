@@ -9,7 +9,7 @@ PARTITION_VAR = "partition_key"
 
 
 def parse_vars(given: Any) -> dict[str, Any]:
-    """Vars that are a mapping on some dbt versions, and its YAML text on others."""
+    """Some dbt versions record the vars as a mapping, and others as YAML text."""
     if isinstance(given, str):
         import yaml
 

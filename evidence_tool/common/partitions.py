@@ -1,6 +1,6 @@
 """Partition keys: their spellings, ranges, and how periods of different grains relate.
 
-The dbt macros read the same spellings; tests/data/partition_keys.json holds both to one table.
+The dbt macros read the same spellings; tests/data/partition_keys.json has the cases for both.
 """
 
 import re
@@ -58,7 +58,7 @@ def _period(parts: list[int]) -> Period:
 
 @lru_cache(maxsize=1 << 14)
 def period_of(key: str) -> Period | None:
-    """The period that a key names, or None for a key that is no time."""
+    """The period that a key names, or None if the key is not a time."""
     named = _NAMED.fullmatch(key)
     value = named[1].strip() if named else key
     match = _TIME.fullmatch(value) or _COMPACT_DAY.fullmatch(value) or _YEAR.fullmatch(key)
@@ -98,7 +98,7 @@ def expand(text: str | None) -> list[str]:
 
 
 def keys_between(start: datetime, end: datetime, grain: Grain) -> list[str]:
-    """The keys of that grain which meet the half-open span."""
+    """The keys of that grain which overlap the time from `start` up to, but not including, `end`."""
     keys: list[str] = []
     period = period_at(start, grain)
     while period.start < end:
@@ -152,7 +152,7 @@ def parts(key: str) -> list[str]:
 
 
 def regrain(key: str, grain: Grain) -> list[str]:
-    """The keys of that grain which meet this one. A key that is no time stays as it is."""
+    """The keys of that grain which overlap this one. A key that is not a time stays as it is."""
     period = period_of(key)
     return keys_between(period.start, period.end, grain) if period else [key]
 
@@ -162,12 +162,12 @@ def holds(outer: str, inner: str) -> bool:
     return outer == inner or (inner.startswith(outer) and outer in enclosing(inner))
 
 
-def overlap(one: str, other: str) -> bool:
-    return holds(one, other) or holds(other, one)
+def overlap(first: str, second: str) -> bool:
+    return holds(first, second) or holds(second, first)
 
 
 def family(key: str) -> str:
-    """What the key divides by. Keys of two families say nothing about each other's rows."""
+    """What the key divides a table by: `time`, or `by region`. Keys of two families cannot be compared."""
     if key == UNPARTITIONED:
         return key
     return "time" if period_of(key) else "by " + key.rpartition("=")[0].lower()

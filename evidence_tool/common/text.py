@@ -23,4 +23,6 @@ def printable(text: str) -> str:
     """Text on one line, with no character that a terminal would obey or XML would refuse."""
     if text.isprintable():
         return text
-    return "".join(" " if one.isspace() else one if one.isprintable() else ascii(one)[1:-1] for one in text)
+    return "".join(
+        " " if char.isspace() else char if char.isprintable() else ascii(char)[1:-1] for char in text
+    )

@@ -52,10 +52,10 @@ def parse_time(text: str) -> datetime:
 
 
 def parse_duration(text: str) -> timedelta:
-    spelt = text.strip().lower()
-    if not spelt or _TERM.sub("", spelt):
+    spelled = text.strip().lower()
+    if not spelled or _TERM.sub("", spelled):
         raise EvidenceError(f"{text!r} is not a duration. Write it with a unit: 90s, 15m, 1h30m or 7d.")
-    seconds = sum(float(amount) * _UNITS[unit[0]] for amount, unit in _TERM.findall(spelt))
+    seconds = sum(float(amount) * _UNITS[unit[0]] for amount, unit in _TERM.findall(spelled))
     if seconds > _LONGEST.total_seconds():
         raise EvidenceError(f"The duration {text!r} is over the limit of 100 years. Shorten it.")
     return timedelta(seconds=seconds)

@@ -7,7 +7,7 @@ bound on nesting or aliases. Here keys are always text, and values follow YAML 1
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -57,11 +57,17 @@ def _scalar(event: Any) -> Any:
     return text
 
 
+class _Anchor(NamedTuple):
+    value: Any
+    size: int  # how many values it holds
+    height: int  # how many levels it nests
+
+
 class _Builder:
     def __init__(self, events: Iterator[Any], name: str) -> None:
         self._events = events
         self._name = name
-        self._anchors: dict[str, tuple[Any, int, int]] = {}  # value, size, height
+        self._anchors: dict[str, _Anchor] = {}
         self._values = 0
         self._aliased = 0
         self._deepest = 0
@@ -79,7 +85,7 @@ class _Builder:
     def _error(self, event: Any, cause: str) -> EvidenceError:
         return EvidenceError(f"{self._name}, line {event.start_mark.line + 1}: {cause}.")
 
-    def _reach(self, event: Any, depth: int) -> None:
+    def _check_depth(self, event: Any, depth: int) -> None:
         if depth > limits.NESTING:
             raise self._error(event, f"nesting is over the limit of {limits.NESTING} levels. Flatten it")
         self._deepest = max(self._deepest, depth)
@@ -91,16 +97,16 @@ class _Builder:
             return self._node(event, depth)
         before, deepest, self._deepest = self._values, self._deepest, depth
         value = self._node(event, depth)
-        self._anchors[event.anchor] = (value, self._values - before, self._deepest - depth)
+        self._anchors[event.anchor] = _Anchor(value, self._values - before, self._deepest - depth)
         self._deepest = max(self._deepest, deepest)
         return value
 
     def _node(self, event: Any, depth: int) -> Any:
         if type(event) is yaml.ScalarEvent:
-            self._values += 1 + len(event.value) // 100  # long text weighs more behind an alias
+            self._values += 1 + len(event.value) // 100  # long text counts for more towards the alias limit
             return _scalar(event)
         self._values += 1
-        self._reach(event, depth + 1)
+        self._check_depth(event, depth + 1)
         if type(event) is yaml.MappingStartEvent:
             return self._mapping(depth + 1)
         items = []
@@ -112,7 +118,7 @@ class _Builder:
         if event.anchor not in self._anchors:
             raise self._error(event, f"*{event.anchor} names no finished anchor. Quote it if it is text")
         value, size, height = self._anchors[event.anchor]
-        self._reach(event, depth + height)
+        self._check_depth(event, depth + height)
         self._values += size
         self._aliased += size
         if self._aliased > limits.ALIAS_VALUES:

@@ -95,7 +95,7 @@ def find_metric(graphs: Sequence[Graph], name: str) -> tuple[Graph, Node]:
             f"Several projects have a metric `{name}`. Use `lineage trust` in the one that you mean."
         )
     graph, index = (having or indexes)[0]
-    return graph, index.one(name, METRIC_KINDS)
+    return graph, index.require(name, METRIC_KINDS)
 
 
 class TrustEvaluator:

@@ -23,7 +23,7 @@ def read_snapshot_logs(settings: Lakehouse | None, project: Project, project_dir
     if settings is None:
         return {}
     require_pyiceberg(settings)
-    importlib.import_module("pyiceberg.catalog")  # slow, and not the catalog's time to spend
+    importlib.import_module("pyiceberg.catalog")  # slow, so it is done before the time limit starts
     answers: list[SnapshotLogs | Exception] = []
 
     def ask() -> None:

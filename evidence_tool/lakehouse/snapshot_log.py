@@ -53,7 +53,7 @@ def _logged_ancestor(snapshot_id: int, parents: dict[int, int | None], logged: s
 
 
 def _other_branches(table: "TableMetadata") -> list[LogEntry]:
-    """After a write that did not go to `main`, nothing says which of the two a build wrote or read."""
+    """After a write to another branch the snapshot is unknown: the build may have used either branch."""
     first_logged = {entry.snapshot_id: entry.timestamp_ms for entry in reversed(table.snapshot_log)}
     return [
         _entry(snapshot.timestamp_ms, None)

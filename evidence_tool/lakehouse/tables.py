@@ -1,4 +1,4 @@
-"""Which of a catalog's tables each asset is."""
+"""Finds each asset's table in the catalog."""
 
 import warnings
 from typing import TYPE_CHECKING
@@ -25,16 +25,16 @@ def find_tables(catalog: "Catalog", settings: Lakehouse, project: Project) -> di
         elif (not databases or _database(asset) in databases) and (table := listing.find(_own_name(asset))):
             guessed[asset.id] = table
     if not databases:
-        # Another relation is said to be that table, so this one only shares its name.
+        # Drop a guess if the settings give that table to another relation.
         claimed = {table: assets[key].relation for key, table in named.items()}
         guessed = {
             key: table
             for key, table in guessed.items()
             if claimed.get(table, assets[key].relation) == assets[key].relation
         }
-        if len(rivals := sorted({_database(assets[key]) for key in guessed} - {""})) > 1:
+        if len(candidates := sorted({_database(assets[key]) for key in guessed} - {""})) > 1:
             warnings.warn(
-                f"The Iceberg catalog `{settings.catalog}` could be any of dbt's {', '.join(rivals)}, "
+                f"The Iceberg catalog `{settings.catalog}` could be any of dbt's {', '.join(candidates)}, "
                 "so their tables get no snapshot. Say which in `lakehouse.databases`.",
                 RuntimeWarning,
                 stacklevel=2,

@@ -1,1 +1,1 @@
-"""Where metrics come from: readers make one semantic model, and one projection makes the graph."""
+"""Where metrics come from: each reader makes a semantic model, and `graph.py` turns that into the graph."""

@@ -1,11 +1,11 @@
-"""The physical columns that the nodes of a graph read, and those that bound a read in time."""
+"""The physical columns that the nodes of a graph read, and those that limit a read to a span of time."""
 
 from collections.abc import Iterator
 
 from evidence_tool.lineage.lookup import NodeIndex, is_metric, reads_of
 from evidence_tool.lineage.schema import DatasetNode, FieldEntry, Node, ReadEntry
 
-NO_COLUMN = ""  # in the place of a column: the bound is by an expression, or there is none
+NO_COLUMN = ""  # stands for a time filter on an expression, or for no time filter
 
 # The grains of partition that hold whole periods of each unit of truncation.
 _HELD_BY = {

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from evidence_tool.lineage.columns import Tracer
+from evidence_tool.lineage.columns import FieldTracer
 from evidence_tool.lineage.model import Dataset, Join, SemanticModel
 
 Scope = tuple[str, ...]  # datasets, nearest first
@@ -22,7 +22,7 @@ class JoinPaths:
     def __init__(self, model: SemanticModel) -> None:
         self.leaving: dict[str, list[Join]] = defaultdict(list)
         for join in model.joins.values():
-            self.leaving[join.many].append(join)
+            self.leaving[join.source].append(join)
         self._walk = cache(self._walk_from)
         self.scope = cache(self._scope)
 
@@ -32,23 +32,23 @@ class JoinPaths:
         queue = list(previous)
         for dataset in queue:
             for join in self.leaving[dataset]:
-                if join.one not in previous:
-                    previous[join.one] = dataset
-                    queue.append(join.one)
+                if join.target not in previous:
+                    previous[join.target] = dataset
+                    queue.append(join.target)
         return previous
 
     def _scope(self, starts: Scope) -> Scope:
         return tuple(self._walk(starts))
 
     def joined(self, datasets: Scope) -> set[str]:
-        """Those of an aggregate's datasets that are on the one side of another."""
+        """The datasets that another of them reaches by many-to-one joins."""
         return {end for start in datasets for end in datasets if end != start and end in self._walk((start,))}
 
     def keys(self, datasets: Collection[str]) -> Iterator[tuple[str, str]]:
-        """Each dataset and key that the joins among these compare."""
-        for join in (join for name in datasets for join in self.leaving[name] if join.one in datasets):
-            yield from ((join.many, key) for key in join.many_columns)
-            yield from ((join.one, key) for key in join.one_columns)
+        """Each (dataset, key column) that is used by a join between two of these datasets."""
+        for join in (join for name in datasets for join in self.leaving[name] if join.target in datasets):
+            yield from ((join.source, key) for key in join.source_columns)
+            yield from ((join.target, key) for key in join.target_columns)
 
     def between(self, datasets: Scope) -> list[str]:
         """The other datasets that a join of these must pass through."""
@@ -70,13 +70,15 @@ def shared(scopes: Iterable[Scope]) -> Scope:
 
 
 class Recommender:
-    def __init__(self, model: SemanticModel, paths: JoinPaths, tracer: Tracer) -> None:
+    def __init__(self, model: SemanticModel, paths: JoinPaths, tracer: FieldTracer) -> None:
         self._paths = paths
         self._left_out: dict[str, set[str]] = defaultdict(set)
         for join in model.joins.values():
-            self._left_out[join.many].update(model.datasets[join.many].columns_of(join.many_columns))
-            if not model.datasets[join.one].primary_key:
-                self._left_out[join.one].update(model.datasets[join.one].columns_of(join.one_columns))
+            self._left_out[join.source].update(model.datasets[join.source].columns_of(join.source_columns))
+            if not model.datasets[join.target].primary_key:
+                self._left_out[join.target].update(
+                    model.datasets[join.target].columns_of(join.target_columns)
+                )
         for use in {use for metric in model.metrics.values() for use in metric.uses if not use.tested}:
             self._left_out[use.dataset].update(
                 model.datasets[use.dataset].columns_of([use.name]) if use.is_field else ()
@@ -91,7 +93,7 @@ class Recommender:
         return [
             f"{dataset.name}.{name}"
             for name, column in zip(dataset.fields, dataset.columns_of(dataset.fields), strict=True)
-            # A metric such as the latest order must not cost every other one its time axis.
+            # The time dimension stays even if a metric, such as the latest order, aggregates it.
             if column not in keys
             and (column not in self._left_out[dataset.name] or name == dataset.time_dimension)
         ]
@@ -99,6 +101,6 @@ class Recommender:
     def _dimensions(self, scope: Scope) -> Dimensions:
         arriving = defaultdict(list)
         for join in (join for dataset in scope for join in self._paths.leaving[dataset]):
-            arriving[join.one].append(f"join:{join.name}")
+            arriving[join.target].append(f"join:{join.name}")
         roles = {dataset: arriving[dataset] for dataset in scope if len(arriving[dataset]) > 1}
         return Dimensions([name for dataset in scope for name in self._fields[dataset]], roles)

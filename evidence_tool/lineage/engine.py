@@ -15,7 +15,7 @@ from evidence_tool.common.errors import EvidenceError, ModelError
 from evidence_tool.lineage.assets.nodes import warnings_about, with_assets
 from evidence_tool.lineage.assets.tracer import TracedAsset, trace_assets
 from evidence_tool.lineage.facts import Facts
-from evidence_tool.lineage.graph import project
+from evidence_tool.lineage.graph import build_graph
 from evidence_tool.lineage.model import SemanticModel
 from evidence_tool.lineage.ontology.document import read_ontology
 from evidence_tool.lineage.ontology.lower import lower
@@ -109,7 +109,7 @@ class Engine:
     def shared_lineage(self, redact_sql: bool = False, *, models: bool = False) -> Graph:
         """Like `lineage`, but without a copy. Do not change it: its nodes share lists, to save memory."""
         show = Redacted(self._facts.model.metrics) if redact_sql else Verbatim()
-        graph = project(self._facts, show)
+        graph = build_graph(self._facts, show)
         return with_assets(graph, *self._traced_assets(), show) if models else graph
 
     def _traced_assets(self) -> tuple[ProjectCode, dict[str, TracedAsset]]:

@@ -1,8 +1,11 @@
-"""Works out each metric's reads, dimensions and additivity, which depend on the rest of the model."""
+"""Works out each metric's reads, dimensions and additivity, which depend on the rest of the model.
+
+A metric's *homes* are the datasets whose rows it aggregates.
+"""
 
 from dataclasses import dataclass
 
-from evidence_tool.lineage.columns import Tracer
+from evidence_tool.lineage.columns import FieldTracer
 from evidence_tool.lineage.dimensions import Dimensions, JoinPaths, Recommender, Scope, shared
 from evidence_tool.lineage.model import Dataset, Metric, Problem, Read, SemanticModel, Use, upstream_first
 from evidence_tool.lineage.sql.shapes import UNKNOWN, Additivity, Form
@@ -32,7 +35,7 @@ class MetricFacts:
 class Facts:
     def __init__(self, model: SemanticModel) -> None:
         self.model = model
-        self.tracer = Tracer(model)
+        self.tracer = FieldTracer(model)
         self._paths = JoinPaths(model)
         self._recommender = Recommender(model, self._paths, self.tracer)
         self.metrics: dict[str, MetricFacts] = {}
@@ -71,7 +74,7 @@ class Facts:
     def _of_dataset(self, dataset: Dataset) -> list[Problem]:
         problems = [problem._replace(hides_reads=False) for problem in dataset.problems]
         problems += [Problem(dataset.source.problem)] if dataset.source.problem else []
-        # A field's fault hides only what the metrics that use it read.
+        # A field's problem affects only the metrics that use the field, and not the whole dataset.
         for item in dataset.fields.values():
             problems += [problem._replace(hides_reads=False) for problem in item.problems]
             columns = (use for use in item.uses if not use.is_field and use.dataset == dataset.name)
@@ -122,20 +125,21 @@ class Facts:
                 direct[datasets[0]]._replace(kind="join", name=name) for name in self._paths.between(datasets)
             ]
         if time := self._named_time(metric, times):
-            reads += self._way_to(time.dataset, reads)
+            reads += self._joins_to(time.dataset, reads)
         reads = [
             read for read in reads if read.kind != "join" or read._replace(kind="aggregates") not in reads
         ]
         if any(read.windows for read in reads) and (step := self._step(times)):
             reads = [
-                read._replace(windows=tuple(w._replace(step=step) for w in read.windows)) for read in reads
+                read._replace(windows=tuple(window._replace(step=step) for window in read.windows))
+                for read in reads
             ]
         return list(dict.fromkeys(reads))
 
     def _named_time(self, metric: Metric, times: frozenset[str]) -> Use | None:
         return self._field(next(iter(times)), []) if metric.time_dimension and times else None
 
-    def _way_to(self, dataset: str, reads: list[Read]) -> list[Read]:
+    def _joins_to(self, dataset: str, reads: list[Read]) -> list[Read]:
         """The datasets that are joined only to give the metric its time."""
         counted = [read for read in reads if not read.is_condition and read.kind != "join"]
         homes = {
@@ -192,7 +196,7 @@ class Facts:
         return frozenset()
 
     def _field(self, path: str, homes: list[Dataset]) -> Use | None:
-        """A field named as `dataset.field`, or bare on one of `homes`."""
+        """A field named as `dataset.field`, or by its name alone in one of `homes`."""
         dots = (index for index, letter in enumerate(path) if letter == ".")
         places = [(self.model.datasets.find(path[:dot]), path[dot + 1 :]) for dot in dots]
         for dataset, name in [*places, *((home, path) for home in homes)]:

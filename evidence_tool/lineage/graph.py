@@ -20,7 +20,6 @@ from evidence_tool.lineage.redaction import Verbatim
 from evidence_tool.lineage.schema import (
     ConceptDetail,
     DatasetDetail,
-    Doubts,
     Edge,
     Extension,
     FieldEntry,
@@ -34,6 +33,7 @@ from evidence_tool.lineage.schema import (
     Section,
     Semantics,
     TableDetail,
+    Understanding,
 )
 from evidence_tool.lineage.sql.shapes import Form
 from evidence_tool.lineage.time_fields import TimeField
@@ -43,7 +43,7 @@ SCHEMA_VERSION = 1
 _ATTRIBUTION = {"sum": "terms", "ratio": "mix_and_rate", "average": "mix_and_rate", "product": "factors"}
 
 
-def project(facts: Facts, show: Verbatim) -> Graph:
+def build_graph(facts: Facts, show: Verbatim) -> Graph:
     """The graph. Its nodes share lists with each other and with `facts`, so nothing may change it."""
     model = facts.model
     nodes = _tables(model)
@@ -97,7 +97,7 @@ def _node_id(read: Read) -> str:
     return f"{'metric' if read.is_metric else 'dataset'}:{read.name}"
 
 
-def _doubts(problems: list[Problem]) -> Doubts:
+def _understanding(problems: list[Problem]) -> Understanding:
     return {
         "reads_known": not any(problem.hides_reads for problem in problems),
         "warnings": list(dict.fromkeys(problem.message for problem in problems)),
@@ -154,7 +154,7 @@ def _dataset(dataset: Dataset, facts: Facts, show: Verbatim) -> Node:
         "time_dimension": dataset.time_dimension,
         "fields": [_field(item, dataset, facts, show) for item in dataset.fields.values()],
         "extensions": _extensions(dataset.extensions, show),
-        **_doubts(problems),
+        **_understanding(problems),
     }
     return new_node("dataset", dataset.name, dataset.label, badges, detail)
 
@@ -204,7 +204,7 @@ def _metric(metric: Metric, all_facts: Facts, show: Verbatim) -> Node:
         "semantics": _semantics(facts.form),
         "reads": [_read(read, all_facts) for read in facts.reads],
         "extensions": _extensions(metric.extensions, show),
-        **_doubts(facts.problems),
+        **_understanding(facts.problems),
     }
     kind = "derived_metric" if any(read.is_metric for read in facts.reads) else "atomic_metric"
     node = new_node(kind, metric.name, metric.label, badges, detail)
@@ -238,9 +238,9 @@ def _read(read: Read, facts: Facts) -> ReadEntry:
 
 def _join(join: Join) -> JoinEdge:
     return {
-        **new_edge("join", f"dataset:{join.many}", f"dataset:{join.one}", join.name),
-        "source_columns": list(join.many_columns),
-        "target_columns": list(join.one_columns),
+        **new_edge("join", f"dataset:{join.source}", f"dataset:{join.target}", join.name),
+        "source_columns": list(join.source_columns),
+        "target_columns": list(join.target_columns),
         "implied": join.implied,
     }
 
@@ -254,7 +254,7 @@ def _concept(concept: Concept, facts: Facts, show: Verbatim) -> Node:
         "extends": concept.extends,
         "identify_by": concept.identify_by,
         "properties": concept.properties,
-        "warnings": _doubts(concept.problems)["warnings"],
+        "warnings": _understanding(concept.problems)["warnings"],
     }
     return new_node("concept", concept.name, None, {concept.mapping: concept.mapping != "table"}, detail)
 

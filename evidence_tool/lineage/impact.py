@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypedDict
 
-from evidence_tool.lineage.assets.walk import AssetWalk, Place
+from evidence_tool.lineage.assets.walk import AssetColumn, AssetWalk
 from evidence_tool.lineage.bounds import columns_of, columns_read, row_columns_of
 from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, is_metric, reads_known, reads_of
 from evidence_tool.lineage.schema import GraphLike, Node
@@ -28,7 +28,7 @@ class Impact(TypedDict):
 
 class Reached(NamedTuple):
     nodes: set[str]  # by id, other than assets
-    places: set[Place]
+    places: set[AssetColumn]
     columns: set[str]  # physical, that the semantic model reads; only upstream
 
 
@@ -76,9 +76,9 @@ class Walker:
         # Once each, as the semantic model spells it where it does.
         columns = {name.casefold(): name for name in names if name.casefold() not in own_names}
         columns |= {name.casefold(): name for name in reached.columns}
-        doubted = reached.nodes | {f"asset:{place.asset}" for place in reached.places}
+        uncertain = reached.nodes | {f"asset:{place.asset}" for place in reached.places}
         if not upstream:  # any asset may name the subject in SQL that was not read
-            doubted = (self.index.nodes.keys() - reached.nodes) - {f"asset:{place.asset}" for place in own}
+            uncertain = (self.index.nodes.keys() - reached.nodes) - {f"asset:{place.asset}" for place in own}
         return {
             "subject": subject.ids,
             "direction": "upstream" if upstream else "downstream",
@@ -89,7 +89,7 @@ class Walker:
             "sources": self.names({f"asset:{key}" for key in inputs}, ["asset"]),
             "models": self.names({f"asset:{key}" for key in assets - inputs}, ["asset"]),
             "exposures": self.names(found, ["exposure"]),
-            "not_understood": sorted(key for key in doubted if not reads_known(self.index.nodes[key])),
+            "not_understood": sorted(key for key in uncertain if not reads_known(self.index.nodes[key])),
         }
 
     def names(self, keys: Iterable[str], kinds: Iterable[str]) -> list[str]:
@@ -107,7 +107,7 @@ class Walker:
         starts, holders = set(subject.nodes), set()
         for table in tables:
             asset, name = self._asset_of[table], self.index.nodes[table]["name"]
-            if Place(asset) in places or table in spines:
+            if AssetColumn(asset) in places or table in spines:
                 starts.add(table)
             elif not own.intersection(self.assets.places(asset)):
                 holders.add(table)
@@ -135,14 +135,14 @@ class Walker:
         }
         picking = {column for key in nodes for column in row_columns_of(self.index.nodes[key], self.index)}
         starts = self._places_of(subject._replace(columns=frozenset(columns | picking)))
-        starts.update(Place(self._asset_of[key]) for key in nodes if key in self._asset_of)
+        starts.update(AssetColumn(self._asset_of[key]) for key in nodes if key in self._asset_of)
         spines = (table for key in nodes for table in self.index.time_spines.get(key, ()))
         entire = [self._asset_of[table] for table in spines if table in self._asset_of]
         entire += [asset for key in subject.nodes for asset in self._exposed.get(key, ())]
         starts.update(place for asset in entire for place in self.assets.places(asset))
         return Reached(nodes, self.assets.upstream(starts), columns)
 
-    def _places_of(self, subject: Subject) -> set[Place]:
+    def _places_of(self, subject: Subject) -> set[AssetColumn]:
         places = set(subject.places)
         for table, asset in self._asset_of.items():
             prefix = f"{self.index.nodes[table]['name']}."
@@ -157,18 +157,18 @@ class Walker:
         changed: list[str] = []
         exposing: list[str] = []
         for key, node in self.index.nodes.items():
-            if node["kind"] == "dataset" and _meets(columns, columns_of(node)):
-                # One that decides the dataset's rows matters to all that reads them.
-                (changed if _meets(columns, node["detail"]["row_columns"]) else exposing).append(key)
+            if node["kind"] == "dataset" and _has_any(columns, columns_of(node)):
+                # A column that decides the dataset's rows affects everything that reads the dataset.
+                (changed if _has_any(columns, node["detail"]["row_columns"]) else exposing).append(key)
             elif is_metric(node) and (
                 field in node["detail"]["fields"]
-                or _meets(columns, [*columns_of(node), *row_columns_of(node, self.index)])
+                or _has_any(columns, [*columns_of(node), *row_columns_of(node, self.index)])
             ):
                 changed.append(key)
         return changed, exposing
 
 
-def _meets(columns: set[str], others: Iterable[str]) -> bool:
+def _has_any(columns: set[str], others: Iterable[str]) -> bool:
     return not columns.isdisjoint(map(str.casefold, others))
 
 

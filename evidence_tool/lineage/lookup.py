@@ -13,7 +13,7 @@ SECTIONS = ("time_spines", "ontology")  # the optional parts of a graph, each wi
 
 
 class NodeIndex:
-    """Each dict of nodes is by their ids."""
+    """A graph's nodes by id, in all and for each kind."""
 
     def __init__(self, graph: GraphLike) -> None:
         sections: list[Section] = [cast(Graph, graph), *(graph[part] for part in SECTIONS if part in graph)]
@@ -41,7 +41,8 @@ class NodeIndex:
         found = [node for node in found if not kinds or node["kind"] in kinds]
         return [node for node in found if node["name"] == name] or found
 
-    def one(self, name: str, kinds: Collection[str] = ()) -> Node:
+    def require(self, name: str, kinds: Collection[str] = ()) -> Node:
+        """The only node of that name. Raises if there is none, or there are several."""
         found = self.named(name, kinds)
         if len(found) == 1:
             return found[0]

@@ -8,10 +8,15 @@ from evidence_tool.lineage.model import upstream_first
 from evidence_tool.lineage.schema import GraphLike
 
 
+class ColumnRead(NamedTuple):
+    asset: str  # its dbt unique_id
+    column: str  # in lower case
+
+
 class MetricColumns(NamedTuple):
-    columns: frozenset[tuple[str, str]]  # (dbt unique_id, column in lower case)
+    columns: frozenset[ColumnRead]
     whole_assets: frozenset[str]  # the unique_ids of which it may read any column, such as a time spine
-    is_complete: bool  # false if a part was not understood or is no dbt asset: it may then read any column
+    is_complete: bool  # false if a part was not understood or is not dbt's: it may then read any column
 
     def read_in(self, unique_id: str) -> frozenset[str] | None:
         """The columns that it reads of one asset. None means that it may read any."""
@@ -38,9 +43,14 @@ def metric_columns(graph: GraphLike) -> dict[str, MetricColumns]:
             detail = index.datasets[key]["detail"]
             names, tables = detail["row_columns"], [f"table:{table}" for table in detail["tables"]]
             is_understood = detail["reads_known"]
-        columns = (pair for name in names for pair in table_columns(name, index) if pair[0] in index.asset_of)
+        columns = (
+            ColumnRead(index.asset_of[table], column.lower())
+            for name in names
+            for table, column in table_columns(name, index)
+            if table in index.asset_of
+        )
         own = MetricColumns(
-            frozenset((index.asset_of[table], column.lower()) for table, column in columns),
+            frozenset(columns),
             frozenset(filter(None, map(index.asset_of.get, spines))),
             is_understood and all(table in index.asset_of for table in tables),
         )

@@ -32,6 +32,11 @@ class Use(NamedTuple):
     is_field: bool
     tested: bool = False  # named in a condition, so its values are not aggregated
 
+    @property
+    def untested(self) -> "Use":
+        """The same field or column, whatever its role."""
+        return self._replace(tested=False) if self.tested else self
+
 
 class Read(NamedTuple):
     """A dataset or metric that a metric reads, and the windows it is read through, outermost first."""
@@ -40,9 +45,9 @@ class Read(NamedTuple):
     name: str
     windows: tuple[Window, ...] = ()
     is_condition: bool = False  # it only decides which rows count
-    alongside: str | None = None  # a filter pushed into this metric is read whenever that one reads
+    alongside: str | None = None  # the metric that this filter is pushed into: both read the same times
     time_dimension: str | None = None  # the dataset's field that bounds the read, where one is named for it
-    is_joined: bool = False  # its rows are found by a key, so no time of their own bounds them
+    is_joined: bool = False  # its rows are found by a join key, and not by their own time
     keys: tuple[Use, ...] = ()  # what that join compares, on both sides
 
     @property
@@ -105,11 +110,13 @@ class Dataset:
 
 
 class Join(NamedTuple):
+    """Many rows of the `source` dataset to one row of the `target`."""
+
     name: str
-    many: str
-    one: str
-    many_columns: tuple[str, ...]
-    one_columns: tuple[str, ...]
+    source: str
+    target: str
+    source_columns: tuple[str, ...]
+    target_columns: tuple[str, ...]
     implied: bool = False
 
 

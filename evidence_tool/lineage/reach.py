@@ -8,7 +8,7 @@ from evidence_tool.common.partitions import keys_between, period_at, period_of
 from evidence_tool.lineage.bounds import NO_COLUMN, bounding_column, time_field_of
 from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, is_metric, reads_known, reads_of
 from evidence_tool.lineage.schema import GraphLike, Node, ReadEntry, WindowSettings
-from evidence_tool.lineage.windows import DAWN, DUSK, Span, Window, hours, merged, moment, spans_read
+from evidence_tool.lineage.windows import EARLIEST, LATEST, Span, Window, hours, merged, moment, spans_read
 
 
 class Need(NamedTuple):
@@ -28,7 +28,11 @@ class Reads(NamedTuple):
     not_understood: tuple[str, ...]  # ids of nodes that may read more than `tables` says
 
 
-_Question = tuple[str, Span]  # a node, and the time that it is asked about
+class _Question(NamedTuple):
+    """What does this node read, to give its values over this span of time?"""
+
+    node_id: str
+    span: Span
 
 
 class _Answer(NamedTuple):
@@ -43,24 +47,24 @@ class Reach:
         reach = Reach(graph, "2026-04-17")
         reach.of("revenue_7d").tables   # {"table:main.orders": Need(keys=("2026-04-11", ..., "2026-04-17"))}
 
-    Windows compose along a chain of metrics, and widen only the tables under them. A key that is no
+    Windows compose along a chain of metrics, and widen only the tables under them. A key that is not a
     time, such as `region=emea`, is needed as it is. Answers are shared between metrics, so keep one
-    `Reach` to ask about many. Where `not_understood` names a node, the tables are not the whole truth.
+    `Reach` to ask about many. Where `not_understood` names a node, it may read other tables too.
     """
 
     def __init__(self, graph: GraphLike, partition: str) -> None:
         self._index = NodeIndex(graph)
         self._partition = partition
         self._period = period = period_of(partition)
-        self._span = (hours(period.start), hours(period.end) - 1) if period else (DAWN, DUSK)
+        self._span = (hours(period.start), hours(period.end) - 1) if period else (EARLIEST, LATEST)
         self._answers: dict[_Question, _Answer] = {}
         self._knows_time = any(map(_mentions_time, self._index.nodes.values()))
         self._needs: dict[tuple[Span, ...], Need] = {}
 
     def of(self, metric: str) -> Reads:
         """`metric` is a name, a concept path or a node id. An unknown one is an `EvidenceError`."""
-        node = self._index.nodes.get(metric) or self._index.one(metric, METRIC_KINDS)
-        answer = self._answer((node["id"], self._span))
+        node = self._index.nodes.get(metric) or self._index.require(metric, METRIC_KINDS)
+        answer = self._answer(_Question(node["id"], self._span))
         columns = (
             self._bounds({"node": node["id"], "kind": "aggregates"}, node, answer)
             if node["kind"] == "dataset"
@@ -89,17 +93,17 @@ class Reach:
         """The nodes and spans that this node reads. More can appear once their answers are known."""
         node = self._index.nodes[node_id]
         if node["kind"] == "dataset":
-            yield from ((f"table:{table}", span) for table in node["detail"]["tables"])
-        yield from ((table, span) for table in self._index.time_spines.get(node_id, ()))
+            yield from (_Question(f"table:{table}", span) for table in node["detail"]["tables"])
+        yield from (_Question(table, span) for table in self._index.time_spines.get(node_id, ()))
         for read in reads_of(node):
             for part in self._through(read.get("windows", []), span):
                 if "alongside" not in read:
-                    yield read["node"], part
+                    yield _Question(read["node"], part)
                     continue
-                yield read["alongside"], part
-                if other := self._answers.get((read["alongside"], part)):
+                yield _Question(read["alongside"], part)
+                if other := self._answers.get(_Question(read["alongside"], part)):
                     times = merged(time for spans in other.spans.values() for time in spans)
-                    yield from ((read["node"], time) for time in times or [part])
+                    yield from (_Question(read["node"], time) for time in times or [part])
 
     def _through(self, windows: list[WindowSettings], span: Span) -> tuple[Span, ...]:
         spans: tuple[Span, ...] = (span,)
@@ -117,7 +121,7 @@ class Reach:
         answers = [self._answers[part] for part in parts]
         if not (reads_known(node) and (is_metric(node) or node["kind"] == "dataset")):
             answers.append(_Answer({}, frozenset([node_id]), {}))
-        columns = self._time_columns(node, {part[0]: self._answers[part] for part in parts})
+        columns = self._time_columns(node, {part.node_id: self._answers[part] for part in parts})
         if len(answers) == 1:
             return answers[0]._replace(time_columns=columns)
         spans: dict[str, tuple[Span, ...]] = {}
@@ -139,7 +143,7 @@ class Reach:
 
     def _bounds(self, read: ReadEntry, node: Node, answer: _Answer) -> dict[str, frozenset[str]]:
         if node["kind"] != "dataset":
-            if "time_dimension" in read:  # it is given another time than its own
+            if "time_dimension" in read:  # it is read by another time dimension than its own
                 return dict.fromkeys(answer.time_columns, frozenset([NO_COLUMN]))
             return answer.time_columns
         if not self._knows_time and read["kind"] != "join" and "time_dimension" not in read:
@@ -160,7 +164,10 @@ class Reach:
             keys: set[str] = set()
             before, after = [], []
             for first, last in spans:
-                open_start, open_end = first <= max(DAWN, start - horizon), last >= min(DUSK, end + horizon)
+                open_start, open_end = (
+                    first <= max(EARLIEST, start - horizon),
+                    last >= min(LATEST, end + horizon),
+                )
                 anchor = min(max(start, first), last)
                 first, last = anchor if open_start else first, anchor if open_end else last
                 keys.update(keys_between(moment(first), moment(last + 1), grain))

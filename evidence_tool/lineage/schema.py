@@ -16,7 +16,7 @@ class Named(TypedDict):
     badges: list[str]
 
 
-class Doubts(TypedDict):
+class Understanding(TypedDict):
     reads_known: bool
     warnings: list[str]
 
@@ -44,7 +44,7 @@ class FieldEntry(TypedDict):
     truncated_to: NotRequired[list[str]]
 
 
-class DatasetDetail(Doubts):
+class DatasetDetail(Understanding):
     description: str | None
     source: Mapping[str, str | None]
     tables: list[str]
@@ -71,7 +71,7 @@ class Semantics(TypedDict):
     attribution: str
 
 
-class MetricDetail(Doubts):
+class MetricDetail(Understanding):
     description: str | None
     expression: str | None
     dialect: str | None
@@ -116,7 +116,7 @@ class ColumnEntry(TypedDict):
     rows: ParentColumns
 
 
-class AssetDetail(Doubts):
+class AssetDetail(Understanding):
     kind: str
     dbt_unique_id: str
     parts: list[str]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import did_you_mean
 from evidence_tool.lineage.assets.lineage import UNLISTED
-from evidence_tool.lineage.assets.walk import AssetWalk, Place
+from evidence_tool.lineage.assets.walk import AssetColumn, AssetWalk
 from evidence_tool.lineage.bounds import columns_of, row_columns_of
 from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex, ambiguous, endings
 from evidence_tool.lineage.schema import AssetNode, Node
@@ -19,7 +19,7 @@ class Subject(NamedTuple):
     nodes: frozenset[str] = frozenset()  # whole nodes, other than assets
     field: str | None = None
     columns: frozenset[str] = frozenset()  # physical, as `table.column`
-    places: frozenset[Place] = frozenset()  # in assets
+    places: frozenset[AssetColumn] = frozenset()  # in assets
 
 
 def subject_named(index: NodeIndex, walk: AssetWalk, name: str, upstream: bool) -> Subject:
@@ -39,7 +39,7 @@ def subject_named(index: NodeIndex, walk: AssetWalk, name: str, upstream: bool) 
 
 
 def _nodes_named(index: NodeIndex, name: str, upstream: bool) -> list[Node]:
-    """A table, a dataset and a metric may share a name. Start from the one whose walk passes the others."""
+    """A table, a dataset and a metric may share a name. Pick the one from which the others are reached."""
     order = _UPSTREAM_FIRST if upstream else _DOWNSTREAM_FIRST
     nodes = index.named(name, order)
     if len({node["kind"] for node in nodes}) < len(nodes):
@@ -110,8 +110,10 @@ def _asset_column(walk: AssetWalk, name: str) -> Subject | None:
             remedy = did_you_mean(column, listed) or " If it is new, run `dbt docs generate`."
             raise EvidenceError(f"`{node['name']}` is not known to have a column `{column}`.{remedy}")
         places = frozenset(place for key in assets for place in walk.places(key, column))
-        return Subject([f"column:{walk.name_of(Place(assets[0], column))}"], places=places)
-    holders = [Place(key, name.lower()) for key, columns in walk.columns.items() if name.lower() in columns]
+        return Subject([f"column:{walk.name_of(AssetColumn(assets[0], column))}"], places=places)
+    holders = [
+        AssetColumn(key, name.lower()) for key, columns in walk.columns.items() if name.lower() in columns
+    ]
     names = {walk.name_of(place) for place in holders}
     if len(names) > 1:
         raise ambiguous(name, names)

@@ -13,7 +13,7 @@ WindowKind = Literal[
     "offset", "compare", "trailing", "leading", "periods", "period_start", "earlier", "later", "all"
 ]
 
-_ORIGIN = datetime(1, 1, 1)  # noqa: DTZ001 (a Monday; partitions have a clock of their own)
+_ORIGIN = datetime(1, 1, 1)  # noqa: DTZ001 (a Monday, on the partitions' wall clock)
 _HOURS = {"hour": 1, "day": 24, "week": 168}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _PER_HOUR = {"minute": 60, "second": 3600, "millisecond": 3600_000, "microsecond": 3600_000_000}
@@ -39,8 +39,8 @@ def moment(time: int) -> datetime:
 
 
 # A span that touches one of these has no bound on that side.
-DAWN = hours(_ORIGIN.replace(year=1000))
-DUSK = hours(_ORIGIN.replace(year=9000))
+EARLIEST = hours(_ORIGIN.replace(year=1000))
+LATEST = hours(_ORIGIN.replace(year=9000))
 
 
 def sized(kind: WindowKind, count: int, unit: str) -> Window | None:
@@ -78,16 +78,16 @@ def spans_read(window: Window, span: Span, key_grain: str) -> list[Span]:
             first = min(first, _shift(_shift(_floor(first, step), -window.count, grain), 1, step))
         case "leading":
             beyond = _shift(_floor(last, step), window.count, grain)
-            last = DUSK if DUSK in (beyond, last) else max(last, beyond - 1)
+            last = LATEST if LATEST in (beyond, last) else max(last, beyond - 1)
         case "periods":
             period = max(window.step or key_grain, key_grain, key=GRAINS.index)
             first = _shift(_floor(first, period), 1 - window.count, period)
         case "earlier":
-            first = DAWN
+            first = EARLIEST
         case "later":
-            last = DUSK
+            last = LATEST
         case "all":
-            first, last = DAWN, DUSK
+            first, last = EARLIEST, LATEST
     if window.reset:
         first = max(first, _floor(span[0], window.reset))
     return [(first, last)]
@@ -95,28 +95,28 @@ def spans_read(window: Window, span: Span, key_grain: str) -> list[Span]:
 
 def _floor(time: int, grain: str) -> int:
     if grain in _HOURS:
-        return max(DAWN, time - time % _HOURS[grain])
+        return max(EARLIEST, time - time % _HOURS[grain])
     day = moment(time)
     return hours(day.replace(month=day.month - (day.month - 1) % _MONTHS[grain], day=1, hour=0))
 
 
 def _shift(time: int, count: int, grain: str) -> int:
     """As warehouses add intervals: a month before March 31 is the last day of February."""
-    if time in (DAWN, DUSK):
+    if time in (EARLIEST, LATEST):
         return time
     if grain in _HOURS:
-        return min(DUSK, max(DAWN, time + count * _HOURS[grain]))
+        return min(LATEST, max(EARLIEST, time + count * _HOURS[grain]))
     day = moment(time)
     year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS[grain], 12)
     if not 1000 <= year < 9000:
-        return DAWN if count < 0 else DUSK
+        return EARLIEST if count < 0 else LATEST
     return hours(day.replace(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1])))
 
 
 def _offset(span: Span, count: int, grain: str) -> Span:
     first, last = span
     start, end = _shift(first, count, grain), _shift(last, count, grain)
-    if grain in _HOURS or last == DUSK or first // 24 == last // 24:
+    if grain in _HOURS or last == LATEST or first // 24 == last // 24:
         return start, end
     if last + 1 == _floor(last + 1, "month") and first <= _floor(last, "month"):
         return start, max(start, _shift(last + 1, count, grain) - 1)  # a whole month stays whole
@@ -124,16 +124,16 @@ def _offset(span: Span, count: int, grain: str) -> Span:
     if moment(start).day != moment(first).day or start > end:
         start = _floor(start, "day")
     if moment(end).day != moment(last).day:
-        end = min(DUSK, _floor(end, "day") + 23)
+        end = min(LATEST, _floor(end, "day") + 23)
     return start, end
 
 
 def _period_starts(span: Span, grain: str, step: str) -> list[Span]:
     start, last = _floor(span[0], grain), span[1]
-    if start == DAWN or last - start > 366 * 24:  # too many to list: take all that lies between
+    if start == EARLIEST or last - start > 366 * 24:  # too many to list: take all that lies between
         return [(start, last)]
     starts = []
-    while start <= last and start < DUSK:
+    while start <= last and start < LATEST:
         starts.append((start, _shift(start, 1, step) - 1))
         start = _shift(start, 1, grain)
     return starts or [span]

@@ -13,7 +13,7 @@ RateRange = tuple[float, float]  # likewise, from 0 to 1
 _LEAST_ROWS_RATIO = 1.3
 _LEAST_NULLS_RATIO = 1.5
 _LEAST_RATE_CHANGE = 0.01
-# So many empty partitions in a row are more than the closed days of a week.
+# This many empty partitions in a row are an outage, and not just the days on which a shop is closed.
 _OUTAGE_STEPS = 7
 
 
@@ -34,16 +34,16 @@ def nulls_range(past: Sequence[Observation], rhythm: Rhythm, rows: int) -> RateR
 
 
 def never_null_range(rows: int) -> RateRange:
-    return 0.0, _strays(rows) / rows
+    return 0.0, _allowed_nulls(rows) / rows
 
 
-def _strays(rows: int) -> int:
-    """How many may differ where none ever did: one or a percent, but not the only row."""
+def _allowed_nulls(rows: int) -> int:
+    """How many nulls are allowed in a column that never had any: one row or 1%, but not the only row."""
     return max(int(_LEAST_RATE_CHANGE * rows), min(1, rows - 1))
 
 
 def _without_outages(past: Sequence[Observation]) -> Sequence[Observation]:
-    """A feed that has stopped is no new level, until it has been stopped for half of the past."""
+    """Leave out long stretches of zeros, unless they make up over half of the history."""
     kept: list[Observation] = []
     for is_empty, group in groupby(past, lambda observation: not observation.amount):
         run = list(group)
@@ -54,7 +54,7 @@ def _without_outages(past: Sequence[Observation]) -> Sequence[Observation]:
 
 def _rare_range(past: Sequence[Observation], rhythm: Rhythm, rows: int) -> CountRange:
     if not any(observation.amount for observation in past):
-        return 0, _strays(rows)
+        return 0, _allowed_nulls(rows)
     predicted = forecast(past, rhythm)
     low, high = bounds(predicted, rows, _LEAST_NULLS_RATIO)
     rate = min(predicted.expected, 1)

@@ -34,17 +34,17 @@ class Backtest(NamedTuple):
 
     actual: float
     expected: float
-    same_slot: bool  # as the judged value
+    same_slot: bool  # it is in the same slot as the judged value
 
 
 class Forecast(NamedTuple):
     expected: float  # for each unit of exposure
     backtests: list[Backtest]
-    cycles: int | None  # how many values the judged slot's factor rests on; None with no season
+    cycles: int | None  # how many past values share the judged value's slot; None with no season
 
 
 def forecast(past: Sequence[Observation], rhythm: Rhythm) -> Forecast:
-    """The better, on its own past, of a forecast that follows changes and one that averages noise away.
+    """Try a forecast that follows changes and one that averages out noise. Keep the one that fits better.
 
     `past` is newest first, and has more than three values.
     """
@@ -89,7 +89,7 @@ def _shows_season(past: Sequence[Observation], season: int) -> bool:
 
 
 def _growth(past: Sequence[Observation], season: int) -> float:
-    """The factor for one step, from values a cycle apart. A change of level touches few such pairs."""
+    """The growth factor per step. It compares values a cycle apart, so a single jump barely moves it."""
     values = {age: amount / exposure for age, amount, exposure in past if amount >= _SMALL_COUNT}
     ratios = [value / values[age + season] for age, value in values.items() if age + season in values]
     # With fewer, one change of level could make up half of them.
@@ -126,7 +126,7 @@ def _by_slot(values: Iterable[tuple[int, float]], season: int) -> list[list[floa
 
 
 def _midmean(values: list[float]) -> float:
-    """The mean of the middle half: steadier than the median, and still deaf to a few outliers."""
+    """The mean of the middle half: steadier than the median, and still unmoved by a few outliers."""
     cut = (len(values) + 1) // 4
     middle = sorted(values)[cut : len(values) - cut]
     return sum(middle) / len(middle)

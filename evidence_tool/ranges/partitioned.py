@@ -21,7 +21,7 @@ class History(NamedTuple):
 
     @property
     def needs(self) -> int:
-        """The consecutive partitions after which there is a range."""
+        """How many consecutive partitions it takes to learn a range."""
         return self.fewest_steps * self.stride
 
     @property
@@ -92,14 +92,14 @@ def null_rate_range(
 
 
 def _is_enough(past: list[Observation], history: History) -> bool:
-    # Weekdays differ too much for one to be judged by the others. Months may be, until a season shows.
+    # Weekdays differ too much to be judged by each other, so two of the same weekday are needed.
     has_weekday = history.rhythm.season != 7 or sum(observation.age % 7 == 0 for observation in past) >= 2
     return len(past) >= history.fewest_steps and has_weekday
 
 
 @lru_cache(maxsize=512)
 def _window(partition: str) -> tuple[History, tuple[tuple[int, str], ...]]:
-    """The ages and keys that the partition is compared with, newest first. A key that is no time has none."""
+    """The ages and keys that the partition is compared with, newest first. None if its key is not a time."""
     period = period_of(partition)
     if period is None:
         return HISTORY["day"], ()

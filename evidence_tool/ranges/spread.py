@@ -6,12 +6,12 @@ from statistics import fmean, median
 
 from evidence_tool.ranges.forecast import Forecast
 
-# A range reaches as far as this ratio where that is between these two numbers of standard deviations.
-# So a noisy series still shows a halving, and a steady one does not cry wolf. A series that has
-# twice strayed further than the second number may go as far again, up to that ratio.
+# A range aims to end at this ratio from the forecast, but is kept within these numbers of standard
+# deviations. So a noisy series still shows a halving, and a steady one raises no false alarms.
+# If the series has twice gone past the larger number, the range widens to match, up to that ratio.
 _WANTED_RATIO = 1.7
 _FEWEST_DEVIATIONS, _MOST_DEVIATIONS = 2.4, 4
-# So many separate misses in the backtests are the series' nature, as when batches come on some days only.
+# With this many separate misses, the misses are normal, as when batches come on some days only.
 _HABITUAL_MISSES = 6
 _MEDIAN_TO_DEVIATION = 1.4826
 _OUTLIER_DEVIATIONS = 3
@@ -72,7 +72,7 @@ def _variation(forecast: Forecast) -> float:
 
 
 def _deviation(forecast: Forecast, errors: list[float]) -> tuple[float, int]:
-    """The standard deviation of the errors that are no outliers, and how many those are."""
+    """The standard deviation of the errors, leaving out outliers, and how many errors it is based on."""
     # A zero that was expected, as on a closed Sunday, says nothing about the noise of other days.
     relevant = [
         (error, test.same_slot)
@@ -86,13 +86,13 @@ def _deviation(forecast: Forecast, errors: list[float]) -> tuple[float, int]:
     if forecast.cycles:
         own = [square for square, same_slot in usual if same_slot]
         variance = (_POOLED_WEIGHT * variance + sum(own)) / (_POOLED_WEIGHT + len(own))
-        # The factors were fitted to these very values, which flatters the backtests.
+        # The factors were fitted to these very values, so the backtests' errors are too small.
         variance *= (forecast.cycles + 1) / (forecast.cycles - 1)
     return sqrt(variance), len(usual)
 
 
 def _student(deviations: float, samples: int) -> float:
-    """Student's t to its first term: a spread that rests on few values may be too small."""
+    """Widen a spread that is based on few values, by the first term of Student's t."""
     return deviations * (1 + (deviations**2 + 1) / (4 * max(samples, 3)))
 
 

@@ -32,7 +32,7 @@
     {%- set entry_column = run_evidence._column(entries, manifest_partition_column, 'manifest_partition_column')
         if check.window else none %}
 
-    {#- Both sides in one shape, so that a grouping lines their batches up, NULL ids too, with no join. #}
+    {#- Both sides get the same columns. A `group by` then matches their batches, NULL ids too, with no join. #}
     {%- set actual = {'is_entry': 0, 'row_share': 1, 'batch_key': 0, 'amount': 0} %}
     {%- set declared = dict(
         actual, is_entry=1, row_share=run_evidence._column(entries, manifest_count_column, 'manifest_count_column').sql

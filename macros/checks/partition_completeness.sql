@@ -37,7 +37,7 @@
         ) %}
     {%- endif %}
 
-    {#- With no partition there is nothing to be complete, which is worth a warning and no more. #}
+    {#- A run with no partition has nothing to check here, so this only warns. #}
     {%- set required, wanted = (required, []) if check.window else (['1 = 1'], ['1 = 0']) %}
     {%- set scan = run_evidence._scan(check.table, check.column, check.window, fields) %}
     {%- set result = run_evidence._measure(check, scan, aggregates, required, wanted) %}

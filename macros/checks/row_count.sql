@@ -45,7 +45,7 @@
         {%- if name in row_limits %}
             {%- set condition = within ~ ' or ' ~ check.allowed_empty %}
         {%- else %}
-            {#- allow_empty does not excuse lost input, and output from no input has no ratio to accept. #}
+            {#- The ratio applies even with allow_empty. Output from no input has no ratio, so it is out of range. #}
             {%- set condition = within ~ ' * ' ~ run_evidence._as_bigint('input_rows')
                 ~ ' and (input_rows > 0 or row_total = 0)' %}
         {%- endif %}

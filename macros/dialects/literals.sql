@@ -37,7 +37,7 @@
 {% macro bigquery__decimal_literal(digits) %}{{ return("bignumeric '" ~ digits ~ "'") }}{% endmacro %}
 
 
-{# An untyped literal takes the column's type, with or without a zone, so the session's zone plays no part. #}
+{# An untyped literal takes the column's type, with or without a zone, so the session's zone does not matter. #}
 {% macro default__utc_literal(instant, type) %}
     {{ return("'" ~ instant ~ "+00:00'") }}
 {% endmacro %}

@@ -85,7 +85,7 @@
 {% endmacro %}
 
 
-{# An argument that would be ignored without another is a check that the user believes in and does not get. #}
+{# Refuses an argument that has no effect without another. The user would think that it was being checked. #}
 {% macro _require_with(arguments, needed, names) %}
     {% for name in names if arguments[name] is not none and arguments[needed] is none %}
         {% do run_evidence._refuse(

@@ -1,8 +1,8 @@
 {#
-  The life of a check:
+  The steps of a check:
 
     _declare   at parse time, tells dbt how to read a level: 0 pass, 1 warn, 2 fail
-    _begin     settles which partitions of which table are checked
+    _begin     decides which partitions of which table are checked
     _measure   builds the one query that counts and grades each partition, and runs it if it can
     _report    gives dbt the partitions at fault, with the marker
 #}

@@ -33,7 +33,7 @@
     {% if comment | length <= room or rows | length < 2 %}
         {{ return(comment) }}
     {% endif %}
-    {# If even the packed form is too long, the passes give up their measurements, and then all do. #}
+    {# If even the packed form is too long, drop the measurements of the passes first, and then all of them. #}
     {% for least_level in (0, 1, 3) %}
         {% set packed = run_evidence._comment(2, dict(marker, packed=run_evidence._pack(rows, least_level))) %}
         {% if packed | length <= room or loop.last %}
@@ -69,7 +69,7 @@
 
 
 {% macro _comment(version, marker) %}
-    {# These occur only inside JSON strings, where they could end the comment or mislead a SQL lexer. #}
+    {# Escape these characters. They occur only inside JSON strings, where they could end the comment or mislead a SQL lexer. #}
     {% set json = namespace(text=tojson(marker) | replace('\\\\', '\\u005c') | replace('\\"', '\\u0022')) %}
     {% for character, code in {'*': '2a', '/': '2f', "'": '27', '`': '60', ';': '3b', '$': '24', '%': '25'}.items() %}
         {% set json.text = json.text | replace(character, '\\u00' ~ code) %}

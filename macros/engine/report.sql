@@ -5,7 +5,7 @@
     {%- set most_listed = 100 -%}
 
     {%- set query -%}
-    {#- dbt needs only the worst level, unless it stores the rows. Many are cheaper to find again than to list. -#}
+    {#- dbt needs only the worst level, unless it stores the rows. Then a long list is queried again, not written out. -#}
     {%- if rows and not (faults[most_listed:] and dbt.should_store_failures()) -%}
         {%- set literals = [] -%}
         {#- With none at fault, one row still gives store_failures its column types. -#}

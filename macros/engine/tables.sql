@@ -86,7 +86,7 @@
         ) %}
     {% endif %}
 
-    {# A declared type vouches for a pseudo-column, which `select *` does not show. #}
+    {# `select *` does not show a pseudo-column, so a column with a declared type is accepted unseen. #}
     {% if table.types and actual is none and not declared.get('data_type') and run_evidence._is_real_run() %}
         {% do run_evidence._refuse(
             '`' ~ argument ~ '` names the column ' ~ tojson(name) ~ ', which ' ~ table.name
@@ -106,7 +106,7 @@
 {% endmacro %}
 
 
-{# Whether a name such as `payload.id` reaches into a column, and is not itself the name of one. #}
+{# Whether a name such as `payload.id` is a field inside a column, and not a column with a dot in its name. #}
 {% macro _is_field(table, name) %}
     {% set path = run_evidence._match('([^.:\\[]+)[.:\\[].+', name) %}
     {% if not path or run_evidence._match_name(path.group(1), table.types or table.declared) is none %}

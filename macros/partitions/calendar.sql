@@ -1,6 +1,6 @@
 {#
   A long window is worked out by arithmetic in the warehouse, so that its query does not grow with it.
-  A short one lists its keys and bounds, which asks nothing of the warehouse but comparisons.
+  A short one lists its keys and bounds, so the warehouse only has to compare.
 #}
 {% macro _is_long(window) %}
     {{ return(window is not none and window.partitions | length > 100) }}
@@ -55,7 +55,7 @@
 {% macro _calendar_slot(span, window) %}
     {% set start = window.bounds[0] %}
     {% if span.unit == 'digits' %}
-        {# Text may be no date at all, so it is looked up and never cast. '2026-05' is the start of May. #}
+        {# Text may not be a valid date, so it is looked up and never cast. '2026-05' is the start of May. #}
         {% set rest = "case length(slot_place) when 4 then '010100' when 6 then '0100' else '00' end" %}
         {% set width = {'year': 4, 'month': 6, 'day': 8, 'hour': 10}[window.grain] %}
         {% set digits = 'substring(' ~ dbt.concat(['slot_place', rest]) ~ ', 1, ' ~ width ~ ')' %}

@@ -1,6 +1,6 @@
 {#
   Reads a partition key or range into a window. The Python tool reads the same spellings;
-  tests/data/partition_keys.json holds both to one table.
+  tests/data/partition_keys.json has the cases for both.
 
   A window has `key`, its stored spelling, and `partitions`, the key of each partition. A window of
   times has a `grain` and `bounds`, one more than its partitions; any other has a `value` to match.
@@ -26,7 +26,7 @@
 {% endmacro %}
 
 
-{# The grain and start of the period that a key names; none for a key that is no time. #}
+{# The grain and start of the period that a key names; none if the key is not a time. #}
 {% macro _read_period(key, argument) %}
     {% set value = run_evidence._key_value(key) %}
     {% set match = run_evidence._match('([0-9]{4})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2})(?:[Tt ]([0-9]{1,2}))?)?', value)
@@ -42,7 +42,7 @@
     {% set parts = [match.group(1), match.group(2), match.group(3), match.group(4)] | select | map('int') | list %}
     {% set year, month, day, hour = parts + [1, 1, 0][parts | length - 1:] %}
     {% if 1000 <= year <= 9000 and 1 <= month <= 12 and hour < 24 %}
-        {# Jinja cannot catch the error of an impossible date, so count the days and see where they land. #}
+        {# Jinja cannot catch the error of an impossible date, so add the days to the 1st and check the month. #}
         {% set start = modules.datetime.datetime(year, month, 1, hour) + modules.datetime.timedelta(days=day - 1) %}
         {% if start.month == month %}
             {{ return({'grain': ['year', 'month', 'day', 'hour'][parts | length - 1], 'start': start}) }}

@@ -1,5 +1,5 @@
 {#
-  How a window lies on a column: `filter` selects its rows, and `place` is a value of the row
+  How a window applies to a column: `filter` selects its rows, and `place` is a value of the row
   that can be compared with `bounds`, the literals between partitions. Its `unit` is date, instant or digits.
 #}
 {% macro _span(column, window) %}

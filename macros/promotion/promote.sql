@@ -1,7 +1,7 @@
 {#
   Brings one promoted table, the copy, to what the `job` asks. Rows are first staged in a table of their own and
   fingerprinted there, so what is verified is what is copied, whatever happens to the working table meanwhile.
-  Nothing is remembered but the copy itself: a job that is run again finds its work done.
+  The copy is the only state, so a job that is run again finds its work done.
 #}
 {% macro _promote(job) %}
     {% set engine = run_evidence._engine() %}
@@ -53,7 +53,7 @@
         {% do removed.append(key) %}
     {% endfor %}
 
-    {# What stops the copying does not stop the removal of bad rows. #}
+    {# Bad rows are removed even if new ones cannot be copied. #}
     {% set staged = run_evidence._stage_rows(work, wanted, before) if wanted else {} %}
     {% set copied = [] %}
     {% for key in wanted if not staged.failure and job.expected[key] in (none, staged.held[key].fingerprint) %}

@@ -59,7 +59,7 @@
     {% endfor %}
     {% set condition = run_evidence._selected(split, selection) %}
     {% if keys and split.grain and split.column.family not in ('date', 'timestamp') %}
-        {# '2026-04-31' sorts into April, and is no day of it. #}
+        {# '2026-04-31' sorts into April, but is not a real day. #}
         {{ return('(' ~ condition ~ ' and ' ~ run_evidence._place(split) ~ " in ('" ~ places | join("', '") ~ "'))") }}
     {% endif %}
     {{ return(condition) }}

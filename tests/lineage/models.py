@@ -63,8 +63,8 @@ def dataset(name, fields, source=None, **more):
     return {"name": name, "source": source or f"db.{name}", "primary_key": ["id"], "fields": declared, **more}
 
 
-def join(name, many, column, one):
-    return {"name": name, "from": many, "to": one, "from_columns": [column], "to_columns": ["id"]}
+def join(name, source, column, target):
+    return {"name": name, "from": source, "to": target, "from_columns": [column], "to_columns": ["id"]}
 
 
 def metric(name, sql="SUM(loans.fee)", dialect="ANSI_SQL", **datus):

@@ -124,11 +124,13 @@ def test_no_range_without_partitions_of_its_kind(judged):
     assert expected_range(working_days, judged) is None
 
 
-@pytest.mark.parametrize("spell", [date.fromisoformat, "dt={}".format, lambda day: day.replace("-", "/")])
-def test_keys_in_any_spelling(spell):
+@pytest.mark.parametrize(
+    "format_key", [date.fromisoformat, "dt={}".format, lambda day: day.replace("-", "/")]
+)
+def test_keys_in_any_spelling(format_key):
     counts = series(lambda day: 500, 30)
-    respelt = {spell(day): rows for day, rows in counts.items()}
-    assert expected_range(respelt, spell(key(30))) == volume_range(counts, key(30))
+    respelt = {format_key(day): rows for day, rows in counts.items()}
+    assert expected_range(respelt, format_key(key(30))) == volume_range(counts, key(30))
 
 
 @pytest.mark.parametrize(

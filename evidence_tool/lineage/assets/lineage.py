@@ -20,13 +20,13 @@ class AssetLineage(Struct, frozen=True, omit_defaults=True):
     checksum: str | None  # dbt's, of the file that was traced
     code_digest: str | None  # see `ProjectCode.code_digest`
     sql_digest: str | None  # see `AssetCode.sql_digest`
-    parents: tuple[str, ...]  # a change in any one's rows can change every column
+    parents: tuple[str, ...]  # a change in any parent's rows can change every column
     columns: dict[str, ColumnLineage]  # by lower-case name
     rows: ParentColumns  # these decide which rows it has, so they can change every column
     not_understood: str | None = None  # why. Then `rows` holds every column of every parent
 
     def listed(self, names: Iterable[str]) -> frozenset[str] | None:
-        """The keys of `columns` for these names. None if one is unknown: assume the worst of it."""
+        """The keys of `columns` for these names. None if one is unknown: assume that all are affected."""
         found = frozenset(name if name in self.columns else UNLISTED for name in map(str.lower, names))
         return found if found <= self.columns.keys() else None
 

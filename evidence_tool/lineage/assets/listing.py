@@ -9,7 +9,7 @@ from evidence_tool.lineage.assets.lineage import UNLISTED, AssetLineage, ColumnL
 from evidence_tool.lineage.assets.tracer import TracedAsset, trace_assets
 from evidence_tool.lineage.tracing.relations import EVERY_COLUMN, Input, Origin, Relation, combined
 
-_ONLY_UNLISTED = "\0"  # as an input, where EVERY_COLUMN would take in the listed ones too
+_ONLY_UNLISTED = "\0"  # as an input: the unlisted columns. EVERY_COLUMN includes the listed ones
 
 
 def column_lineage(target_dir: Path) -> dict[str, AssetLineage]:
@@ -67,7 +67,7 @@ def _unlisted(relation: Relation, name: str) -> Origin | None:
 
 
 def _origins(traced: Mapping[str, TracedAsset], named: list[Input]) -> dict[str, dict[str, Origin]]:
-    """Without a catalog, a column is known by being named. It is then listed all along its `select *`."""
+    """Without a catalog, a column is known once some SQL names it. Add it to each `select *` it passes."""
     origins: dict[str, dict[str, Origin]] = {}
     passed_to = defaultdict(list)
     for key, asset in traced.items():
@@ -115,6 +115,6 @@ def _grouped(inputs: Iterable[Input], origins: Mapping[str, Mapping[str, Origin]
     names: dict[str, set[str]] = {}
     for table, column in inputs:
         column = UNLISTED if column == _ONLY_UNLISTED else column if column != EVERY_COLUMN else ""
-        # A column that its table lacks may be one that we failed to name.
+        # If the table lacks the column, we may have misnamed one, so depend on them all.
         names.setdefault(table, set()).update([column] if column in origins[table] else origins[table])
     return {table: sorted(names[table]) for table in sorted(names)}

@@ -14,7 +14,7 @@ _WORD = re.compile(r"\b(?!\d)\w+\b(?!\s*[(.])")
 _JINJA_TAG = re.compile(r"\{%-?\s*(if|elif|endif)\b(.*?)%\}", re.DOTALL)
 _REFERENCE = re.compile(r"\b(ref|source)\([^()]*\)")
 _WRITES = re.compile(r"\b(update|delete\s+from|insert\s+into|merge\s+into)\s+\{\{-?\s*this\b", re.IGNORECASE)
-_NO_COLUMNS = {
+_NOT_COLUMNS = {
     *("if", "else", "elif", "endif", "not", "and", "or", "where", "select", "from", "this", "as", "in"),
     *("is", "null", "on", "join", "left", "interval", "between", "case", "when", "then", "end"),
 }
@@ -23,7 +23,7 @@ _SNAPSHOT_COLUMNS = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_vali
 
 def is_rewritten_by_hook(asset: AssetCode) -> bool:
     hooks = asset.settings.post_hook or []
-    texts = (hook.get("sql") if isinstance(hook, dict) else hook for hook in _listed(hooks))
+    texts = (hook.get("sql") if isinstance(hook, dict) else hook for hook in _as_list(hooks))
     return any(_WRITES.search(str(text)) for text in texts)
 
 
@@ -91,8 +91,8 @@ def as_stored(asset: AssetCode, query: Relation) -> Relation:
 
 
 def _origins(query: Relation, settings: list[Any]) -> list[Origin]:
-    """Of the columns that settings name, alone or in an expression."""
-    texts = [item for setting in settings for item in _listed(setting) if isinstance(item, str)]
+    """The origins of the columns that these settings name, alone or in an expression."""
+    texts = [item for setting in settings for item in _as_list(setting) if isinstance(item, str)]
     names = [
         name for text in texts for name in ([_plain(text)] if query.listed(_plain(text)) else _words(text))
     ]
@@ -103,12 +103,12 @@ def _plain(name: str) -> str:
     return name.strip().strip('"`').lower()
 
 
-def _listed(setting: Any) -> list[Any]:
+def _as_list(setting: Any) -> list[Any]:
     return setting if isinstance(setting, list) else [setting]
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.lower()) if word not in _NO_COLUMNS]
+    return [word for word in _WORD.findall(text.lower()) if word not in _NOT_COLUMNS]
 
 
 def _text(settings: list[Any]) -> bytes:

@@ -83,7 +83,7 @@ class _ProjectTracer:
             raise _NotYetTracedError(key)
         if key not in self._project.assets and key not in self._traced:
             self._finish(key, TracedAsset(Relation([], Origin(), rest=Origin())))
-        # One that is still being traced reads itself, as with `{{ this }}`, or closes a circle.
+        # One that is still being traced reads itself, as with `{{ this }}`, or is in a cycle.
         return self._tables.get(key) or Relation.of_table(key, (), is_open=True)
 
     def _every_column(self, key: str) -> Origin:

@@ -8,7 +8,9 @@ from evidence_tool.lineage.assets.lineage import UNLISTED
 from evidence_tool.lineage.lookup import NodeIndex
 
 
-class Place(NamedTuple):
+class AssetColumn(NamedTuple):
+    """A *place* in an asset: one column, or its set of rows."""
+
     asset: str  # its unique_id
     column: str | None = None  # None for its rows
 
@@ -23,19 +25,19 @@ class AssetWalk:
             for key, node in self.assets.items()
         }
 
-    def places(self, asset: str, column: str | None = None) -> list[Place]:
-        """All of an asset; or one column, which may be any if the asset does not list it."""
+    def places(self, asset: str, column: str | None = None) -> list[AssetColumn]:
+        """The named column, or the whole asset if no column is named or the name is not listed."""
         listed = self.columns[asset]
         if column is not None and (
             name := next(filter(listed.__contains__, (column.lower(), UNLISTED)), None)
         ):
-            return [Place(asset, name)]
-        return [Place(asset), *(Place(asset, name) for name in listed)]
+            return [AssetColumn(asset, name)]
+        return [AssetColumn(asset), *(AssetColumn(asset, name) for name in listed)]
 
-    def name_of(self, place: Place) -> str:
+    def name_of(self, place: AssetColumn) -> str:
         return ".".join([*self.assets[place.asset]["detail"]["parts"], place.column or ""])
 
-    def upstream(self, starts: Iterable[Place]) -> set[Place]:
+    def upstream(self, starts: Iterable[AssetColumn]) -> set[AssetColumn]:
         found = set(starts)
         queue = list(found)
         for place in queue:
@@ -44,11 +46,11 @@ class AssetWalk:
             queue += fresh
         return found
 
-    def downstream(self, starts: Iterable[Place]) -> set[Place]:
+    def downstream(self, starts: Iterable[AssetColumn]) -> set[AssetColumn]:
         readers = defaultdict(list)
         for key, columns in self.columns.items():
             for name in (None, *columns):
-                for source in self._inputs(place := Place(key, name)):
+                for source in self._inputs(place := AssetColumn(key, name)):
                     readers[source].append(place)
         found = set(starts)
         queue = list(found)
@@ -58,15 +60,15 @@ class AssetWalk:
             queue += fresh
         return found
 
-    def _inputs(self, place: Place) -> Iterator[Place]:
+    def _inputs(self, place: AssetColumn) -> Iterator[AssetColumn]:
         if place.column is None:
             detail = self.assets[place.asset]["detail"]
-            yield from map(Place, detail["parents"])
+            yield from map(AssetColumn, detail["parents"])
             groups = [detail["rows"]]
         else:
-            yield Place(place.asset)
+            yield AssetColumn(place.asset)
             column = self.columns[place.asset][place.column]
             groups = [column["value"], column["rows"]]
         yield from (
-            Place(parent, name) for group in groups for parent, names in group.items() for name in names
+            AssetColumn(parent, name) for group in groups for parent, names in group.items() for name in names
         )

@@ -31,8 +31,8 @@ class Edit(NamedTuple):
     reason: str = ""
 
 
-def trace_alike(project: ProjectCode, other: ProjectCode) -> TracedProject:
-    """With the same knowledge of the warehouse on both sides, so that a missing catalog is no change."""
+def trace_with_shared_catalog(project: ProjectCode, other: ProjectCode) -> TracedProject:
+    """Both projects get the same catalog, so that a missing catalog.json does not show as a change."""
     catalog = {}
     for key, asset in project.assets.items():
         own, others = project.catalog.get(key), other.catalog.get(key)
@@ -112,7 +112,7 @@ def _macro_words(project: ProjectCode, asset: AssetCode) -> dict[str, list[str]]
 
 
 def _branches(project: ProjectCode, asset: AssetCode, only_incremental: bool) -> object:
-    """Where columns were seen to change, that explains an edit in a branch or in a macro."""
+    """The Jinja branches to compare. If columns changed, that explains all but the incremental ones."""
     branches = jinja_branches(asset.code, "is_incremental" if only_incremental else "")
     calls_macros = not only_incremental and any("{{" in branch for branch in branches)
     return list(map(sql_words, branches)), calls_macros and _macro_words(project, asset)

@@ -28,7 +28,7 @@ class Diff(Struct):
         return {name: changes for name in names if (changes := getattr(self, name))}
 
     def meets(self, condition: str) -> bool:
-        """For a value of `--fail-on`. To add something meets none of them."""
+        """Whether this value of `--fail-on` applies. An addition never does."""
         if condition == "breaking":
             lost = [change for change in self.metrics + self.exposures if change.change == "removed"]
             return bool(lost) or any(

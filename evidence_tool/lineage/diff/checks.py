@@ -29,20 +29,27 @@ class _Check(NamedTuple):
     settings: Settings
 
 
-def check_changes(old: Definitions, new: Definitions, code: tuple[ProjectCode, ProjectCode]) -> list[Change]:
+class _Weakening(NamedTuple):
+    is_sure: bool  # False if we cannot tell whether more passes
+    text: str
+
+
+def check_changes(
+    old: Definitions, old_code: ProjectCode, new: Definitions, new_code: ProjectCode
+) -> list[Change]:
     successors = defaultdict(list)
-    for check in _checks(new, code[1]):
+    for check in _checks(new, new_code):
         successors[check.subject].append(check)
     changes = []
-    for check in _checks(old, code[0]):
+    for check in _checks(old, old_code):
         weakenings = [
             list(_weakenings(check.settings, other.settings)) for other in successors[check.subject]
         ]
         if not weakenings:
             changes.append(Change(check.name, "removed"))
         elif closest := min(weakenings, key=len):
-            kind: Kind = "loosened" if any(is_sure for is_sure, _ in closest) else "changed"
-            changes.append(Change(check.name, kind, "; ".join(text for _, text in closest)))
+            kind: Kind = "loosened" if any(edit.is_sure for edit in closest) else "changed"
+            changes.append(Change(check.name, kind, "; ".join(edit.text for edit in closest)))
     return changes
 
 
@@ -77,8 +84,8 @@ def _test(key: str, node: NodeDefinition, code: ProjectCode) -> _Check:
     return _Check(subject, f"{generic.name} on {place}", settings | defaults | arguments)
 
 
-def _weakenings(old: Settings, new: Settings) -> Iterator[tuple[bool, str]]:
-    """Each setting that may let more pass, and whether it surely does."""
+def _weakenings(old: Settings, new: Settings) -> Iterator[_Weakening]:
+    """Each setting that may let more data pass."""
     for name in sorted(old.keys() | new.keys()):
         was, now = old.get(name), new.get(name)
         if was == now or (name in _SQL and sql_words(str(was)) == sql_words(str(now))):
@@ -86,11 +93,11 @@ def _weakenings(old: Settings, new: Settings) -> Iterator[tuple[bool, str]]:
         if (is_looser := _is_looser(name, was, now)) is not False:
             is_long = name in ("code", "given", "expect")
             text = f"its {name} changes" if is_long else f"{name}: {_shown(was)} -> {_shown(now)}"
-            yield bool(is_looser), text
+            yield _Weakening(bool(is_looser), text)
 
 
 def _is_looser(name: str, was: Any, now: Any) -> bool | None:
-    """None where that cannot be told."""
+    """None if we cannot tell."""
     if name in _STRICT_WHEN:
         return bool((was or False) == _STRICT_WHEN[name] != (now or False))
     if name == "where" and None in (was, now):

@@ -8,8 +8,8 @@ from evidence_tool.artifacts.definitions import read_definitions
 from evidence_tool.common.errors import ModelError
 from evidence_tool.common.text import join_truncated
 from evidence_tool.lineage.assets.nodes import with_assets
-from evidence_tool.lineage.assets.walk import Place
-from evidence_tool.lineage.diff.assets import Edit, TracedProject, asset_edits, trace_alike
+from evidence_tool.lineage.assets.walk import AssetColumn
+from evidence_tool.lineage.diff.assets import Edit, TracedProject, asset_edits, trace_with_shared_catalog
 from evidence_tool.lineage.diff.changes import Change, Diff, worst_first
 from evidence_tool.lineage.diff.checks import check_changes
 from evidence_tool.lineage.diff.metrics import metric_definitions
@@ -52,8 +52,8 @@ def compare(state_dir: Path, target_dir: Path) -> Diff:
         )
     before, after = read_project_code(state_dir), read_project_code(target_dir)
     old, new = (
-        _Version(state_dir, trace_alike(before, after)),
-        _Version(target_dir, trace_alike(after, before)),
+        _Version(state_dir, trace_with_shared_catalog(before, after)),
+        _Version(target_dir, trace_with_shared_catalog(after, before)),
     )
     return _Comparison(old, new).diff()
 
@@ -62,11 +62,11 @@ class _Comparison:
     def __init__(self, old: _Version, new: _Version) -> None:
         self._old, self._new = old, new
         self._edits = list(asset_edits(old.project, new.project))
-        self._own = {**self._metric_edits(), **self._exposure_edits()}  # by node id
+        self._node_edits = {**self._metric_edits(), **self._exposure_edits()}  # by node id
         self._broken, self._changed = (
             new.downstream(
                 [edit for edit in self._edits if edit.change == kind],
-                {key for key, change in self._own.items() if change.change == kind},
+                {key for key, change in self._node_edits.items() if change.change == kind},
             )
             for kind in ("broken", "changed")
         )
@@ -75,7 +75,7 @@ class _Comparison:
         old, new = self._old, self._new
         assets = list(self._asset_changes())
         sides = (old.project, new.project)
-        doubted = {
+        uncertain = {
             side.code.assets[key].shown_name
             for side in sides
             for key, asset in side.assets.items()
@@ -87,9 +87,9 @@ class _Comparison:
             metrics=worst_first(self._node_changes("metric:")),
             exposures=worst_first(self._node_changes("exposure:")),
             checks=worst_first(
-                check_changes(old.definitions, new.definitions, (sides[0].code, sides[1].code))
+                check_changes(old.definitions, old.project.code, new.definitions, new.project.code)
             ),
-            not_understood=sorted(doubted),
+            not_understood=sorted(uncertain),
         )
 
     def _metric_edits(self) -> dict[str, Change]:
@@ -119,29 +119,31 @@ class _Comparison:
             if key not in old or key not in new:
                 changes[key] = Change(name, "added" if key in new else "removed")
             elif lost := [
-                self._old.name_of(e.asset, e.column) for e in removed if f"asset:{e.asset}" in new[key]
+                self._old.name_of(edit.asset, edit.column)
+                for edit in removed
+                if f"asset:{edit.asset}" in new[key]
             ]:
                 changes[key] = Change(name, "broken", f"it may read {join_truncated(lost)}, which is removed")
             elif old[key] != new[key]:
                 changes[key] = Change(name, "changed", "it depends on other models or metrics")
         return changes
 
-    def _asset_changes(self) -> Iterator[tuple[Place, Change]]:
-        edited = {Place(edit.asset, edit.column): edit for edit in self._edits}
+    def _asset_changes(self) -> Iterator[tuple[AssetColumn, Change]]:
+        edited = {AssetColumn(edit.asset, edit.column): edit for edit in self._edits}
         for place, edit in edited.items():
             side = self._old if edit.change == "removed" else self._new
             yield place, Change(side.name_of(*place), edit.change, edit.reason)
         for place in (self._broken.places | self._changed.places) - edited.keys():
             name = self._new.name_of(*place)
             if place not in self._broken.places:
-                is_whole = place.column and Place(place.asset) in self._changed.places
+                is_whole = place.column and AssetColumn(place.asset) in self._changed.places
                 reason = "the rows of its model change" if is_whole else "what it reads changes"
                 yield place, Change(name, "changed", reason, is_direct=False)
             elif place.column is None:
                 yield place, Change(name, "broken", "a model that it needs breaks", is_direct=False)
 
     def _node_changes(self, prefix: str) -> list[Change]:
-        changes = {key: change for key, change in self._own.items() if key.startswith(prefix)}
+        changes = {key: change for key, change in self._node_edits.items() if key.startswith(prefix)}
         for key in (key for key in self._broken.nodes | self._changed.nodes if key.startswith(prefix)):
             name, own = key.removeprefix(prefix), changes.get(key)
             if key in self._broken.nodes and not (own and own.change == "broken"):
@@ -159,5 +161,5 @@ class _Comparison:
             names = [new.walker.index.nodes[parent]["name"] for parent in new.exposures[key] & touched]
         else:
             columns = new.reads[key.removeprefix("metric:")]
-            names = [new.name_of(*column) for column in columns if Place(*column) in places]
+            names = [new.name_of(*column) for column in columns if AssetColumn(*column) in places]
         return join_truncated(sorted(names)) or "rows or metrics that change"

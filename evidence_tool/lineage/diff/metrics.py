@@ -1,4 +1,4 @@
-"""Each metric's own definition, in a form that is equal wherever its meaning is."""
+"""Each metric's own definition, in a form that compares equal when the meaning is the same."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,7 +25,7 @@ def metric_definitions(definitions: Definitions, index: NodeIndex) -> dict[str, 
     for node in index.metrics.values():
         own = {key: declared.get(node["name"], {}).get(key) for key in _DEFINING}
         used = [measures.get(name) for name in _measure_names(own)]
-        found[node["name"]] = _essence([own, used]), node["detail"]["time_dimension"], _fields(node, index)
+        found[node["name"]] = _normalized([own, used]), node["detail"]["time_dimension"], _fields(node, index)
     return found
 
 
@@ -55,11 +55,11 @@ def _measure_names(value: Any) -> Iterator[str]:
         yield from _measure_names(item)
 
 
-def _essence(value: Any, key: str = "") -> Any:
+def _normalized(value: Any, key: str = "") -> Any:
     """Without prose, the layout of SQL, and the unset keys that differ between versions of dbt."""
     if isinstance(value, list):
-        return [_essence(item) for item in value]
+        return [_normalized(item) for item in value]
     if isinstance(value, dict):
-        kept = {name: _essence(item, name) for name, item in value.items() if name not in _NOT_DEFINING}
+        kept = {name: _normalized(item, name) for name, item in value.items() if name not in _NOT_DEFINING}
         return {name: item for name, item in kept.items() if item is not False and item not in (None, [], {})}
     return sql_words(value) if key in _SQL and isinstance(value, str) else value

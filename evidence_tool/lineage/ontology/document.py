@@ -1,4 +1,4 @@
-"""An ontology and its mappings as written, before they meet a semantic model."""
+"""An ontology and its mappings as written, before they are matched to a semantic model."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,10 +13,15 @@ _BUILT_IN = ("Any", "Boolean", "Date", "DateTime", "Decimal", "Float", "Integer"
 Referent = dict[tuple[str, ...], str]
 
 
+class Role(NamedTuple):
+    concept: str  # that plays it
+    name: str
+
+
 class Relationship(NamedTuple):
     concept: str
     name: str
-    roles: list[tuple[str, str]]  # after the first: the concept that plays each, and the role's name
+    roles: list[Role]  # all but the first, which `concept` plays
     multiplicity: str | None
     derived_by: list[str]
 
@@ -27,7 +32,7 @@ class Relationship(NamedTuple):
     @property
     def target(self) -> str | None:
         """The concept at the other end, if there is exactly one."""
-        return self.roles[0][0] if len(self.roles) == 1 else None
+        return self.roles[0].concept if len(self.roles) == 1 else None
 
 
 class Declaration(NamedTuple):
@@ -107,7 +112,7 @@ def _declaration(entry: Entry) -> Declaration:
     for item in entry.entries("relationships", "relationship"):
         players = item.entries("roles", "role")
         roles = [
-            (role.required("concept"), role.text("name") or role.required("concept")) for role in players
+            Role(role.required("concept"), role.text("name") or role.required("concept")) for role in players
         ]
         own = item.required("name")
         relationships.add(

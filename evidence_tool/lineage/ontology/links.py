@@ -15,7 +15,7 @@ class Joiner:
         self._model, self._places = model, places
         self._between: dict[frozenset[str], list[Join]] = defaultdict(list)
         for join in model.joins.values():
-            self._between[frozenset((join.many, join.one))].append(join)
+            self._between[frozenset((join.source, join.target))].append(join)
 
     def realize(self, relationship: Relationship, target: str) -> tuple[str, ...]:
         """The names of its joins. A link within one row, as to a denormalized concept, needs none."""
@@ -24,7 +24,7 @@ class Joiner:
             start = self._places.find(link.source, relationship.concept)
             end = self._places.find(link.target, relationship.concept)
             if start and end:
-                # Either end may be named on a dataset that is not its own, as both are on a bridge table.
+                # Either end may be mapped to another dataset than its own. On a bridge table, both are.
                 onward = self._join_home(end, target, relationship)
                 names += [
                     self._join_home(start, relationship.concept, relationship),
@@ -45,8 +45,8 @@ class Joiner:
         between = self._between[frozenset((place.dataset, home.dataset))]
         for join in between:
             ends = {
-                self._columns(Place(join.many, join.many_columns)),
-                self._columns(Place(join.one, join.one_columns)),
+                self._columns(Place(join.source, join.source_columns)),
+                self._columns(Place(join.target, join.target_columns)),
             }
             if self._columns(place) in ends:
                 return join.name

@@ -47,7 +47,7 @@ def lower(ontology: Ontology, model: SemanticModel) -> None:
                     relationship.concept,
                     relationship.name,
                     relationship.target,
-                    relationship.roles[0][1],
+                    relationship.roles[0].name,
                     relationship.multiplicity,
                     joins[relationship.path],
                 )
@@ -78,7 +78,7 @@ def _metric(
     metric = Metric(derived.path, Sql(sql))
     places.resolver.resolve_metric(metric, home)
     for join in (places.resolver.model.joins[name] for name in realized_by):
-        metric.reads += [Read("join", dataset) for dataset in (join.many, join.one)]
+        metric.reads += [Read("join", dataset) for dataset in (join.source, join.target)]
     for step in via:
         if step.path not in places.links:
             metric.problems.append(Problem(f"it goes through `{step.path}`, which is not mapped"))
@@ -102,9 +102,11 @@ def _via(rule: Rule, ontology: Ontology) -> list[Relationship]:
             raise _NotLowered(f"`{here}.{name}` is no relationship between two concepts")
         via.append(step)
         here = step.target
-    kin = [{supertype.name for supertype in ontology.supertypes(name)} for name in (here, rule.link_end)]
+    above_here, above_end = (
+        {supertype.name for supertype in ontology.supertypes(name)} for name in (here, rule.link_end)
+    )
     if {start, rule.link_end} != {rule.measure[0], rule.group_by} or (
-        here not in kin[1] and rule.link_end not in kin[0]
+        here not in above_end and rule.link_end not in above_here
     ):
         raise _NotLowered(f"its condition does not lead from `{rule.measure[0]}` to `{rule.group_by}`")
     return via

@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 def split_condition(text: str) -> tuple[str, str | None]:
-    """A mapping's `value WHERE condition`, as the two."""
+    """Split a mapping's `value WHERE condition` into the value and the condition."""
     for token in tokenize(text, "a mapping"):
         if token.token_type == TokenType.WHERE:
             return text[: token.start].strip(), text[token.end + 1 :].strip()

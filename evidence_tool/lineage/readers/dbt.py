@@ -9,7 +9,7 @@ from evidence_tool.lineage.model import Dataset, Field, Join, Names, Problem, Se
 from evidence_tool.lineage.readers.dbt_filters import JOINABLE
 from evidence_tool.lineage.readers.dbt_metrics import add_metrics, source_columns
 from evidence_tool.lineage.readers.documents import faults_in
-from evidence_tool.lineage.sql.expressions import analyse, why_unread
+from evidence_tool.lineage.sql.expressions import analyse, why_unparsed
 from evidence_tool.lineage.sql.parse import ANSI, Sql, is_sql
 from evidence_tool.lineage.sql.sources import table_source, unknown_source
 
@@ -54,7 +54,7 @@ def _field(element: Element, table: SemanticTable, dialect: str) -> Field:
             item.uses, item.column = (Use(table.name, element.name, False),), element.name
         else:
             item.problems = (
-                Problem(f"field `{item.name}` {why_unread(item.expression)}", hides_reads=False),
+                Problem(f"field `{item.name}` {why_unparsed(item.expression)}", hides_reads=False),
             )
         return item
     item.uses = tuple(source_columns(formula, table.name, table.relation))
@@ -65,7 +65,7 @@ def _field(element: Element, table: SemanticTable, dialect: str) -> Field:
 
 
 def _joins(tables: list[SemanticTable]) -> list[Join]:
-    """From each foreign entity to the models where it identifies a row, the primary one first."""
+    """A join from each foreign entity to each model in which it is a key. Primary keys come first."""
     targets = defaultdict(list)
     for role in JOINABLE:
         for table in tables:

@@ -233,7 +233,7 @@ def _edge_kind(source: SemanticMetric, position: int, operand: Operand) -> ReadK
 
 def _own_window(metric: Metric, source: SemanticMetric) -> Windows:
     if source.type == "conversion":
-        # A conversion comes after its base event, and a later base event in between takes the credit.
+        # Both sides read ahead: a conversion follows its base event, and goes to the latest one before it.
         return _sized(metric, "leading", source.window) if source.window else (Window("later"),)
     if source.type != "cumulative":
         return ()

@@ -150,11 +150,12 @@ def _source(entry: Entry, dialect: str) -> Source:
 
 
 def _join(entry: Entry, model: SemanticModel) -> Join:
-    ends = []
+    ends: list[str] = []
     for key in ("from", "to"):
         if not (dataset := model.datasets.find(entry.required(key))):
             raise unknown_reference(entry.place, "dataset", entry.required(key))
         ends.append(dataset.name)
-    many_columns, one_columns = tuple(entry.texts("from_columns")), tuple(entry.texts("to_columns"))
-    name = entry.text("name") or "_".join([ends[0], *many_columns, "to", ends[1]])
-    return Join(name, ends[0], ends[1], many_columns, one_columns)
+    source_columns, target_columns = tuple(entry.texts("from_columns")), tuple(entry.texts("to_columns"))
+    source, target = ends
+    name = entry.text("name") or "_".join([source, *source_columns, "to", target])
+    return Join(name, source, target, source_columns, target_columns)

@@ -1,13 +1,21 @@
 """Decides which field, column or metric each name in an Ossie expression means."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from evidence_tool.lineage.model import Dataset, Field, Metric, Problem, Read, SemanticModel, Use
-from evidence_tool.lineage.sql.expressions import STAR, Formula, Name, analyse, why_unread
+from evidence_tool.lineage.sql.expressions import STAR, Formula, Name, analyse, why_unparsed
 from evidence_tool.lineage.sql.parse import Sql
 from evidence_tool.lineage.windows import Window
 
 _SUBQUERY = "holds a subquery, whose tables are not followed"
+
+
+class _Qualified(NamedTuple):
+    """A name split into its dataset and the field or column in it."""
+
+    dataset: Dataset
+    word: str
 
 
 class Resolver:
@@ -17,8 +25,8 @@ class Resolver:
         self._holders: dict[str, dict[str, Dataset]] = defaultdict(dict)  # by field or key
         self._by_table: dict[str, list[Dataset]] = defaultdict(list)
         for join in model.joins.values():
-            self._keys[join.many].update(name.casefold() for name in join.many_columns)
-            self._keys[join.one].update(name.casefold() for name in join.one_columns)
+            self._keys[join.source].update(name.casefold() for name in join.source_columns)
+            self._keys[join.target].update(name.casefold() for name in join.target_columns)
         for dataset in model.datasets.values():
             keys = self._keys[dataset.name]
             keys.update(
@@ -36,7 +44,11 @@ class Resolver:
             (item, analyse(item.expression, f"field `{item.name}` of dataset `{dataset.name}`"))
             for item in dataset.fields.values()
         ]
-        plain = {item.name: f.names[0].parts[-1].casefold() for item, f in formulas if f and f.is_plain}
+        plain = {
+            item.name: formula.names[0].parts[-1].casefold()
+            for item, formula in formulas
+            if formula and formula.is_plain
+        }
         columns = set(plain.values())
 
         def use(item: Field, name: Name) -> Use:
@@ -53,7 +65,7 @@ class Resolver:
 
         for item, formula in formulas:
             if formula is None:
-                item.problems = (Problem(f"field `{item.name}` {why_unread(item.expression)}"),)
+                item.problems = (Problem(f"field `{item.name}` {why_unparsed(item.expression)}"),)
                 continue
             item.uses = tuple(use(item, name) for name in formula.names if name.parts[-1] != STAR)
             if formula.is_plain and item.uses and not item.uses[0].is_field:
@@ -65,13 +77,13 @@ class Resolver:
         """The analysed expression; or None, with the reason noted on the metric."""
         formula = analyse(sql, f"metric `{metric.name}`") if sql else None
         if formula is None:
-            metric.problems.append(Problem(f"its {what} {why_unread(sql)}" if sql else f"it has no {what}"))
+            metric.problems.append(Problem(f"its {what} {why_unparsed(sql)}" if sql else f"it has no {what}"))
         elif formula.has_subquery:
             metric.problems.append(Problem(f"its {what} {_SUBQUERY}"))
         return formula
 
     def resolve_metric(self, metric: Metric, home: str | None, windows: tuple[Window, ...] = ()) -> None:
-        """Fill in what the metric's own expression reads. `home` owns what nothing else places."""
+        """Fill in what the metric's own expression reads. Unqualified names default to the dataset `home`."""
         if not (formula := self.formula(metric, metric.expression)):
             return
         metric.form, metric.is_filtered = formula.form, formula.is_filtered
@@ -93,12 +105,12 @@ class Resolver:
             metric.aggregates += [tuple(datasets)] if datasets else []
 
     def place(self, metric: Metric, names: list[Name], near: list[str]) -> list[str]:
-        """Note these columns on the metric, and give their datasets. `near` wins where a name has several."""
+        """Add these columns to the metric, and give their datasets. Ambiguous names prefer `near`."""
         qualified = [self._qualified(name) for name in names]
-        near = near or [found[0].name for found in qualified if found]
+        near = near or [found.dataset.name for found in qualified if found]
         datasets: dict[str, None] = {}
         for name, found in zip(names, qualified, strict=True):
-            holders = [found[0]] if found else self._unqualified(name, near)
+            holders = [found.dataset] if found else self._unqualified(name, near)
             if len(holders) != 1:
                 cause = "several datasets declare" if holders else "no dataset declares"
                 metric.problems.append(Problem(f"it reads {name.shown}, which {cause}"))
@@ -118,7 +130,7 @@ class Resolver:
         """The datasets that qualify columns in a metric's expression, whether or not it is resolved yet."""
         formula = analyse(metric.expression, f"metric `{metric.name}`") if metric.expression else None
         found = map(self._qualified, formula.names if formula else ())
-        return [column[0].name for column in found if column]
+        return [column.dataset.name for column in found if column]
 
     def _only_dataset(self) -> str | None:
         return next(iter(self.model.datasets)) if len(self.model.datasets) == 1 else None
@@ -128,22 +140,22 @@ class Resolver:
             return None
         metrics, written = self.model.metrics, ".".join(name.parts)
         found = (home and metrics.find(f"{home}.{written}")) or metrics.find(written)
-        if not found and (column := self._qualified(name)) and not column[0].fields.find(column[1]):
-            found = metrics.find(column[1])
+        if not found and (column := self._qualified(name)) and not column.dataset.fields.find(column.word):
+            found = metrics.find(column.word)
         return None if found is metric and name.parts[-1].casefold() in self._holders else found
 
-    def _qualified(self, name: Name, own: Dataset | None = None) -> tuple[Dataset, str] | None:
+    def _qualified(self, name: Name, own: Dataset | None = None) -> _Qualified | None:
         """The dataset that a name starts with, by its own name or its table's, and the word after it."""
         pairs = list(zip(name.parts, name.parts[1:], strict=False))
         for qualifier, word in pairs:
             if dataset := self.model.datasets.find(qualifier):
-                return dataset, word
+                return _Qualified(dataset, word)
         for qualifier, word in pairs:
             datasets = self._by_table.get(qualifier.casefold(), [])
             if own and any(dataset is own for dataset in datasets):
-                return own, word
+                return _Qualified(own, word)
             if len(datasets) == 1:
-                return datasets[0], word
+                return _Qualified(datasets[0], word)
         return None
 
     @staticmethod

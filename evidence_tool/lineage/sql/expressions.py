@@ -24,7 +24,7 @@ class Name(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """For messages. A lone quoted word may be meant as a literal, which no message may hold."""
+        """For messages. A lone quoted word may be a literal, and messages never quote data."""
         return "a quoted name" if self.quoted and len(self.parts) == 1 else f"`{'.'.join(self.parts)}`"
 
 
@@ -52,7 +52,7 @@ def analyse(sql: Sql, owner: str) -> Formula | None:
         raise ModelError(f"{owner}{error}", error.code) from error
 
 
-def why_unread(sql: Sql) -> str:
+def why_unparsed(sql: Sql) -> str:
     if is_sql(sql.dialect):
         return "is not SQL that can be parsed"
     return f"is in {sql.dialect}, which is not SQL"
@@ -61,9 +61,9 @@ def why_unread(sql: Sql) -> str:
 @lru_cache(maxsize=1 << 12)
 def _analyse(sql: Sql) -> Formula | None:
     parsed = parse(sql, owner="")
-    if parsed is None or not isinstance(parsed[0], _VALUES):
+    if parsed is None or not isinstance(parsed.tree, _VALUES):
         return None
-    tree = parsed[0]
+    tree = parsed.tree
     names: list[Name] = []
     aggregates = 0
     is_filtered = has_window = has_subquery = False
@@ -110,7 +110,7 @@ def _function_name(call: Tree) -> str:
 
 
 def _children(node: Tree) -> Iterator[tuple[Tree, bool]]:
-    """Each child, and whether it only steers the result: a condition, or a window's order."""
+    """Each child, and whether it only picks or orders rows: a condition, or a window's order."""
     for child in node.iter_expressions():
         if isinstance(node, exp.If | exp.Case):
             yield child, child.arg_key == "this"

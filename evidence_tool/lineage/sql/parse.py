@@ -72,7 +72,7 @@ def argument(node: Tree, name: str) -> Any:
 
 @contextmanager
 def parsing() -> Iterator[None]:
-    """Gives sqlglot the stack for our nesting limit, and stops its log, which quotes SQL."""
+    """Raises the recursion limit to fit our nesting limit, and silences sqlglot's log, which quotes SQL."""
     log, depth = logging.getLogger("sqlglot"), sys.getrecursionlimit()
     was_disabled, log.disabled = log.disabled, True
     sys.setrecursionlimit(depth + limits.NESTING * _FRAMES_PER_LEVEL)
@@ -105,19 +105,24 @@ def tokenize(text: str, owner: str) -> list[Any]:
         return []
 
 
-def parse(sql: Sql, owner: str, into: Any = None) -> tuple[Tree, Dialect] | None:
-    """The tree of one statement or expression and the dialect that read it, or None if none can."""
+class Parsed(NamedTuple):
+    tree: Tree
+    dialect: Dialect  # that read it
+
+
+def parse(sql: Sql, owner: str, into: Any = None) -> Parsed | None:
+    """One statement or expression, or None if no dialect can read it."""
     check_length(sql.text, owner)
     if "{{" in sql.text and _is_template(tokenize(sql.text, owner)):
         return None
     for dialect in _candidates(sql, owner):
         if (tree := _parse(sql.text, dialect, owner, into)) is not None:
-            return tree.unalias(), dialect
+            return Parsed(tree.unalias(), dialect)
     return None
 
 
 def parse_statement(text: str, dialect: str) -> Tree:
-    """A model's compiled SQL, of any length, or None. Another dialect could take its columns for strings."""
+    """A model's compiled SQL, or None. No other dialect is tried: one might read columns as strings."""
     return _parse(text, _dialect(dialect), "a model")
 
 

@@ -12,11 +12,16 @@ Table = tuple[str, ...]
 Columns = frozenset[str] | None  # physical `table.column` names; None where only a catalog could tell
 
 
+class Output(NamedTuple):
+    name: str
+    columns: Columns
+
+
 @dataclass(slots=True)
 class Outputs:
     """The columns of a table or a query."""
 
-    named: list[tuple[str, Columns]] = field(default_factory=list)
+    named: list[Output] = field(default_factory=list)
     stars: tuple[str, ...] = ()  # tables that give every other column, as through `select *`
     is_ambiguous: bool = False  # `select *` over a join: such a column is in only one of them
 
@@ -67,7 +72,9 @@ def _renamed(outputs: Outputs, names: list[str]) -> Outputs:
     if not names:
         return outputs
     known = [] if outputs.stars else [columns for _, columns in outputs.named]
-    return Outputs([(name.casefold(), known[i] if i < len(known) else None) for i, name in enumerate(names)])
+    return Outputs(
+        [Output(name.casefold(), known[i] if i < len(known) else None) for i, name in enumerate(names)]
+    )
 
 
 class _Tracer:
@@ -85,7 +92,7 @@ class _Tracer:
         elif isinstance(query, exp.SetOperation):
             outputs = self._set_operation(self._of(query.left), self._of(query.right))
         elif isinstance(query, exp.Values):
-            outputs = Outputs([(name.casefold(), frozenset()) for name in query.alias_column_names])
+            outputs = Outputs([Output(name.casefold(), frozenset()) for name in query.alias_column_names])
         else:
             self._read_sources(scope)
             self.is_complete &= not isinstance(query, exp.TableFromRows)
@@ -127,7 +134,7 @@ class _Tracer:
                     taken = {name for name, _ in outputs.named}
                     outputs.is_ambiguous |= source.is_ambiguous or bool(outputs.stars and source.stars)
                     outputs.stars += source.stars
-                    outputs.named += [column for column in source.named if column[0] not in taken]
+                    outputs.named += [column for column in source.named if column.name not in taken]
                 star = item.find(exp.Star)
                 changed = [*(star.args.get("replace") or ()), *(star.args.get("rename") or ())]
                 outputs.named[:0] = [self._output(other, scope, outputs) for other in changed]
@@ -139,14 +146,14 @@ class _Tracer:
                 self.row_columns |= self._column(column, scope, outputs) or set()
         return outputs
 
-    def _output(self, item: Tree, scope: Scope, earlier: Outputs) -> tuple[str, Columns]:
+    def _output(self, item: Tree, scope: Scope, earlier: Outputs) -> Output:
         parts: list[Columns] = []
         for node in item.walk(prune=lambda node: isinstance(node, exp.Query)):
             if isinstance(node, exp.Query):
                 parts += [columns for _, columns in self._of(node).named]
             elif isinstance(node, exp.Column) and not node.is_star:
                 parts.append(self._column(node, scope, earlier))
-        return item.alias_or_name.casefold(), _union(parts)
+        return Output(item.alias_or_name.casefold(), _union(parts))
 
     def _column(self, column: Tree, scope: Scope, earlier: Outputs) -> Columns:
         sources = self._read_sources(scope)
@@ -168,7 +175,7 @@ class _Tracer:
     def _set_operation(left: Outputs, right: Outputs) -> Outputs:
         by_position = not left.stars and not right.stars and len(left.named) == len(right.named)
         named = [
-            (name, _union([columns, right.named[i][1] if by_position else right.behind(name)]))
+            Output(name, _union([columns, right.named[i].columns if by_position else right.behind(name)]))
             for i, (name, columns) in enumerate(left.named)
         ]
         is_ambiguous = left.is_ambiguous or right.is_ambiguous or bool(left.stars) != bool(right.stars)

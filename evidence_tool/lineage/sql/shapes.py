@@ -11,7 +11,7 @@ Additivity = Literal["additive", "semi_additive", "non_additive", "unknown"]
 
 
 class Form(NamedTuple):
-    """`additivity` holds if the metrics named in the expression add up. A `member` is just one of them."""
+    """`additivity` assumes that any metrics in the expression add up. A `member` is one metric alone."""
 
     shape: Shape
     additivity: Additivity = "non_additive"
@@ -38,8 +38,10 @@ def form_of(node: Tree) -> Form:
             "average" if isinstance(node, exp.Avg) else "aggregate", "additive" if adds else "non_additive"
         )
     if isinstance(node, exp.Add | exp.Sub):
-        forms = [form_of(term) for term, _ in _operands(node, exp.Add, exp.Sub)]
-        return Form("sum", "additive" if all(f.additivity == "additive" for f in forms) else "non_additive")
+        forms = [form_of(term.node) for term in _operands(node, exp.Add, exp.Sub)]
+        return Form(
+            "sum", "additive" if all(form.additivity == "additive" for form in forms) else "non_additive"
+        )
     if isinstance(node, exp.Mul | exp.Div):
         return _product(node)
     if isinstance(node, exp.SafeDivide) or (
@@ -71,19 +73,24 @@ def _varies(node: Tree) -> bool:
     return node.find(exp.Column, exp.AggFunc, exp.Star) is not None
 
 
-def _operands(node: Tree, plain: type, inverse: type) -> list[tuple[Tree, bool]]:
-    """The operands of a chain such as `a * b / c`, each with whether it is inverted."""
+class _Operand(NamedTuple):
+    node: Tree
+    is_inverted: bool  # it is subtracted, or divides
+
+
+def _operands(node: Tree, plain: type, inverse: type) -> list[_Operand]:
+    """The operands of a chain such as `a * b / c`."""
     operands = []
     while type(node) in (plain, inverse):  # a loop, since the chain can be thousands long
-        operands.append((node.expression, type(node) is inverse))
+        operands.append(_Operand(node.expression, type(node) is inverse))
         node = node.this
-    return [*operands, (node, False)]
+    return [*operands, _Operand(node, False)]
 
 
 def _product(node: Tree) -> Form:
-    factors = [(factor, divides) for factor, divides in _operands(node, exp.Mul, exp.Div) if _varies(factor)]
-    if any(divides for _, divides in factors):
+    factors = [factor for factor in _operands(node, exp.Mul, exp.Div) if _varies(factor.node)]
+    if any(factor.is_inverted for factor in factors):
         return Form("ratio")
     if len(factors) == 1:
-        return form_of(factors[0][0])
+        return form_of(factors[0].node)
     return Form("product" if factors else "other")

@@ -40,14 +40,14 @@ def read_source(sql: Sql, owner: str) -> Source:
     ):
         return table_source(text.split("."))  # also `my-project.sales.orders` and `Order Lines`
     parsed = parse(sql, owner, into=exp.Table)
-    if parsed and (parts := table_parts(parsed[0])) and not parsed[0].args.get("joins"):
+    if parsed and (parts := table_parts(parsed.tree)) and not parsed.tree.args.get("joins"):
         return table_source(parts)
     return unknown_source("its source is neither a table's name nor a query", sql.text)
 
 
 def _query_source(sql: Sql, owner: str) -> Source:
     parsed = parse(sql, owner)
-    if not parsed or not isinstance(parsed[0], exp.Query | exp.Values):
+    if not parsed or not isinstance(parsed.tree, exp.Query | exp.Values):
         return unknown_source("its source is not a query that can be parsed", sql.text)
     tree, dialect = parsed
     try:

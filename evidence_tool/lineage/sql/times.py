@@ -1,4 +1,4 @@
-"""Whether a time dimension is a table's own column, so that a bound on one is a bound on the other."""
+"""Whether a time dimension is just a table's column, so that filtering the one filters the other."""
 
 from typing import NamedTuple
 
@@ -25,13 +25,13 @@ def copy_in_expression(sql: Sql) -> Copy | None:
     if sql.text.isidentifier():
         return Copy((sql.text,))
     parsed = parse(sql, "a time dimension")
-    return _copy(parsed[0]) if parsed else None
+    return _copy(parsed.tree) if parsed else None
 
 
 def copy_in_query(sql: Sql, name: str) -> Copy | None:
-    """The column behind the output `name`, if a bound on that output bounds all that is read of its table."""
+    """The column behind the output `name`, if a filter on that output limits every read of the table."""
     parsed = parse(sql, "a dataset")
-    scope = build_scope(parsed[0]) if parsed else None
+    scope = build_scope(parsed.tree) if parsed else None
     copy: Copy | None = Copy((name,))
     source: Tree = scope
     while copy and isinstance(source, Scope):
@@ -39,9 +39,9 @@ def copy_in_query(sql: Sql, name: str) -> Copy | None:
         source = _source(source, output) if output else None
         copy = output and output._replace(units=output.units | copy.units)
         cte = source.expression.parent if isinstance(source, Scope) and source.is_cte else None
-        if parsed and cte and _mentions(parsed[0], cte.alias) > 1:
+        if parsed and cte and _mentions(parsed.tree, cte.alias) > 1:
             return None
-    is_read_once = parsed and isinstance(source, exp.Table) and _mentions(parsed[0], source.name) == 1
+    is_read_once = parsed and isinstance(source, exp.Table) and _mentions(parsed.tree, source.name) == 1
     return copy if is_read_once else None
 
 

@@ -18,7 +18,7 @@ _ROW_MAKER_WORDS = (
     *("_elements", "_each", "_keys", "_recordset", "regexp_matches", "path_query"),
 )
 # Arguments that choose and order the rows which an aggregate or a window function sees.
-_STEERING = {
+_ROW_PICKING = {
     exp.Window: ("partition_by", "order", "spec"),
     exp.Filter: ("expression",),
     exp.WithinGroup: ("expression",),
@@ -45,19 +45,19 @@ class ExpressionTracer:
 
     def trace(self, tree: Tree, scope: Scope, *, skip_aggregates: bool = False) -> Traced:
         origins: list[Origin] = []
-        outline: list[Hashable] = []  # the tree but for its columns, in the order of the walk
+        outline: list[Hashable] = []  # the tree without its columns, in the order of the walk
         makes_rows = makes_columns = False
         stack = [(tree, False)]  # not recursion: a generated `a || b || ...` is thousands deep
         while stack:
-            node, steers = stack.pop()
+            node, picks_rows = stack.pop()
             kind = type(node)
             if kind is exp.Alias or kind is exp.Paren:
-                stack.append((node.this, steers))
+                stack.append((node.this, picks_rows))
                 continue
             if skip_aggregates and isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup):
                 continue
             if leaf := self._leaf(node, scope):
-                origins.append(leaf.as_rows() if steers else leaf)
+                origins.append(leaf.as_rows() if picks_rows else leaf)
                 outline.append(None)
                 makes_columns |= node.is_star and not isinstance(node, QUERIES) and not _is_argument(node)
                 continue
@@ -67,17 +67,17 @@ class ExpressionTracer:
             elif isinstance(node, _ROW_MAKERS) or _is_row_maker(node):
                 makes_rows = True
             elif maybe := _possible_column(node, scope):
-                origins.append(maybe.as_rows() if steers else maybe)
+                origins.append(maybe.as_rows() if picks_rows else maybe)
             elif (
                 kind is exp.Window and (named := scope.windows.get(node.alias.lower())) and named is not node
             ):
                 stack.append((named, True))
             outline.append(node.key)
-            steering = _STEERING.get(kind, ())
+            row_picking = _ROW_PICKING.get(kind, ())
             for key, value in node.args.items():
                 for item in value if type(value) is list else (value,):
                     if hasattr(item, "args"):
-                        stack.append((item, steers or key in steering))
+                        stack.append((item, picks_rows or key in row_picking))
                         outline.append(key)
                     elif item:
                         outline.append((key, _spelling(node, item)))

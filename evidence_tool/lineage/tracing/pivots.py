@@ -10,7 +10,7 @@ from evidence_tool.lineage.tracing.scope import Scope
 
 
 def pivoted(source: Relation, pivot: Tree, subqueries: list[Origin], scope: Scope) -> Relation:
-    """The columns that the pivot names make its new ones, whose own names may depend on the data."""
+    """The new columns depend on those that the pivot names. Their own names may depend on the data."""
     parts = [child for child in pivot.iter_expressions() if child.arg_key not in ("this", "alias", "with_")]
     meaning = Origin(meaning=hash(tuple(part.sql(normalize=True, comments=False) for part in parts)))
     inputs = Scope(scope.missing)

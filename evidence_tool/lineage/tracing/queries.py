@@ -24,7 +24,7 @@ from evidence_tool.lineage.tracing.scope import Scope
 from evidence_tool.lineage.tracing.selects import SelectTracer
 
 EPHEMERAL_PREFIX = "__dbt__cte__"
-# Table functions that read only their arguments or files, by the start of their names.
+# The name prefixes of table functions that read only their arguments or files.
 _SELF_CONTAINED = (
     *("range", "generat", "numbers", "sequence", "unnest", "explode", "flatten", "inline", "stack"),
     *("json", "openjson", "read_", "split_to", "strtok_split", "string_", "regexp_", "repeat"),
@@ -99,7 +99,11 @@ class _QueryTracer:
 
     def _recur(self, name: str, names: list[str], anchor: Tree, query: Tree, scope: Scope) -> None:
         def inputs(relation: Relation) -> list[object]:
-            origins = [relation.rows, relation.rest or Origin(), *(c.origin for c in relation.columns)]
+            origins = [
+                relation.rows,
+                relation.rest or Origin(),
+                *(column.origin for column in relation.columns),
+            ]
             return [(origin.value, origin.rows) for origin in origins]
 
         relation, before = self.query(anchor, scope.inner()).renamed(names), None

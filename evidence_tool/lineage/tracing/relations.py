@@ -21,7 +21,7 @@ class Origin(NamedTuple):
 
     value: frozenset[Input] = frozenset()  # it is computed from these
     rows: frozenset[Input] = frozenset()  # these decide which rows go into it
-    # A hash of the computation, blind to layout and to aliases. It holds only within one process.
+    # A hash of the computation, which ignores layout and aliases. It is valid only in this process.
     meaning: int = 0
 
     @classmethod
@@ -102,7 +102,7 @@ class Relation:
         return combined(origins) if origins else None
 
     def passed_through(self, name: str) -> Origin | None:
-        """Where it would come from, were one of the tables to gain a column of this name."""
+        """Where it would come from, if one of the tables gained a column of this name."""
         origins = [star.origin(name) for star in self.stars if name not in star.excluded]
         return combined(origins) if origins else None
 
@@ -159,7 +159,7 @@ def side_by_side(relations: Sequence[Relation], rows: Origin) -> Relation:
 
 
 def stacked_by_position(first: Relation, others: Sequence[Relation], rows: Origin) -> Relation:
-    """A union. Where the order of columns is not known, any column may lie under any other."""
+    """A union. If the order of columns is not known, each output depends on the whole row."""
     aligned, unaligned = [], []
     for other in others:
         if first.has_positions and other.has_positions and len(first.columns) == len(other.columns):

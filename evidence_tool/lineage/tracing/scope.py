@@ -51,7 +51,7 @@ class Scope:
         named = list(self._sources_named(parts[-2])) if len(parts) > 1 else []
         relations = named or [source.relation for scope in self._outwards() for source in scope.sources]
         name = parts[-1] if named else parts[0]
-        # Or a catalog is older than the table.
+        # The column may also be new: the catalog can be older than the table.
         passed = [origin for relation in relations if (origin := relation.passed_through(name))]
         self.missing.update(*(origin.value for origin in passed))
         return combined([*passed, *(relation.whole_row() for relation in relations)], name)
@@ -69,7 +69,7 @@ class Scope:
         if len(parts) > 1 and self.has_source(parts[0]) and not self._is_listed(parts[0]):
             return None
         origins += [
-            origin.marked(tuple(parts[1:])) if parts[1:] else origin for origin in self._bare(parts[0])
+            origin.marked(tuple(parts[1:])) if parts[1:] else origin for origin in self._unqualified(parts[0])
         ]
         return combined(list(dict.fromkeys(origins))) if origins else None
 
@@ -94,7 +94,7 @@ class Scope:
     def _is_listed(self, name: str) -> bool:
         return any(source.relation.listed(name) for scope in self._outwards() for source in scope.sources)
 
-    def _bare(self, name: str) -> list[Origin]:
+    def _unqualified(self, name: str) -> list[Origin]:
         relations = [source.relation for source in self.sources]
         aliased = [self.aliases[name]] if name in self.aliases else []
         if name in self.join_keys:
@@ -105,4 +105,6 @@ class Scope:
             return listed + aliased if self.aliases_may_shadow else listed
         origins = [origin for relation in relations if (origin := relation.unlisted(name))] + aliased
         origins += [source.relation.whole_row() for source in self.sources if source.alias == name]
-        return origins + [origin.marked("outer") for origin in (self.outer._bare(name) if self.outer else ())]
+        return origins + [
+            origin.marked("outer") for origin in (self.outer._unqualified(name) if self.outer else ())
+        ]

@@ -90,7 +90,7 @@ class SelectTracer:
             yield self._expressions.origin(clause, self._scope)
 
     def _at(self, position: int, outputs: Relation) -> Origin:
-        """Outputs before the first star have their places, however many it stands for."""
+        """The output at a position, as in `group by 2`. Only positions before the first star are known."""
         items = self._select.expressions[: position + 1] if isinstance(self._select, exp.Select) else []
         if len(items) > position >= 0 and not any(item.find(exp.Star, exp.Columns) for item in items):
             return self._expressions.origin(items[position], self._scope)
@@ -127,7 +127,9 @@ class SelectTracer:
         scope = self._scope
         alias = item.table.lower() if isinstance(item, exp.Column) else ""
         star = item.this if isinstance(item, exp.Column) else item
-        sources = [s for s in scope.sources if (s.alias == alias if alias else s.is_selectable)]
+        sources = [
+            source for source in scope.sources if (source.alias == alias if alias else source.is_selectable)
+        ]
         if alias and not sources:  # the fields of a struct
             parts = [part.name.lower() for part in item.parts[:-1]]
             relation = Relation([], Origin(), rest=scope.column(parts))

@@ -28,7 +28,7 @@ const CARD = { least: 132, most: 300, frame: 61, glyph: 26, line: 17, padding: 1
 const badgeText = (badge) => BADGES.get(badge)?.text ?? badge;
 const badgeChip = (badge) => el("span", { class: `chip ${BADGES.get(badge)?.tone ?? ""}` }, badgeText(badge));
 
-/** A card's two lines. The second is for a table's schema, or a name that the label does not give away. */
+/** A card's two lines. The second is for a table's schema, or for a name that differs from the label. */
 function wordsOf(node) {
   if (node.kind === "table") return { title: detailOf(node).parts.at(-1), caption: detailOf(node).parts.slice(0, -1).join(".") };
   if (node.kind === "asset") return { title: node.name, caption: detailOf(node).kind };
@@ -66,7 +66,7 @@ function shortened(text, ruler, room) {
   return cut(kept);
 }
 
-/** The widths that the card's two lines would like, measured once. */
+/** The full widths of the card's two lines, measured once. */
 function measure(node) {
   if (!node.widths) {
     const { title, caption } = wordsOf(node);

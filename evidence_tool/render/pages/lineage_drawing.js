@@ -63,7 +63,7 @@ class Drawing {
       });
     }
 
-    // Of a dense bundle, the edges that end in view say the most.
+    // In a dense bundle, prefer the edges that end in view.
     const ends = (route) => this.#cards.has(route.from) + this.#cards.has(route.to);
     const crosses = ({ from, to, trunk, passed }) => meets(from, to) || (passed > 0 && (meets(from, trunk[0]) || meets(trunk[passed - 1], to)));
     const routes = this.layout.routes.filter(crosses);

@@ -57,7 +57,7 @@ function connect(slots, columns) {
     const outputs = node.outputs.filter((edge) => slots.has(edge.to));
     for (const edges of groupBy(outputs, (edge) => edge.kind).values()) {
       const trunk = [];
-      // Where along the gap its stem stands. Stems take turns, so that neighbours do not run as one.
+      // The stem's position in the gap. Positions alternate, so that neighbouring stems do not overlap.
       const stem = edges.length < WIDE_FAN ? null : 0.28 + 0.11 * (stems++ % 5);
       for (const edge of edges) {
         const to = slots.get(edge.to);

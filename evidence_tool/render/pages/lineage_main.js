@@ -43,7 +43,7 @@ function findMatches() {
   return { nodes: new Set([...named, ...columns.map((column) => column.node)]), columns: new Set(columns), count: named.size + columns.length };
 }
 
-/** The node or column that has the filter's very text as its name, or else the first that matches. */
+/** The node or column whose name is exactly the filter's text, or else the first that matches. */
 function bestMatch() {
   const text = state.query.trim().toLowerCase();
   const columns = [...matches.columns];

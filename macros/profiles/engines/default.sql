@@ -1,4 +1,4 @@
-{# What an engine defines. dbt resolves each dispatch as it parses any project, so each needs a default. #}
+{# The macros that each engine defines. dbt resolves each dispatch as it parses any project, so each needs a default. #}
 
 {# The `method`'s name, SQL for the engine's `version`, its `text` type, and any `settings` to run first. #}
 {% macro default__fingerprint_form() %}{{ return(none) }}{% endmacro %}

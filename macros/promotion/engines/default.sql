@@ -1,5 +1,5 @@
 {#
-  What an engine defines. The defaults are for one whose transactions cover both data and tables.
+  The macros that each engine defines. The defaults suit an engine whose transactions cover both data and DDL.
 
   The form is none where a partition cannot be replaced atomically. Otherwise it says whether the engine has
   `transactions`, and gives its type for an `instant`.

@@ -26,7 +26,7 @@
     {% do run_evidence._postgres_lock(copy.schema ~ '.' ~ copy.identifier) %}
 {% endmacro %}
 
-{# Begins a transaction that sees all that the lock's last holder did. An advisory lock stops no reader. #}
+{# Begins a transaction that sees the last lock holder's writes. The lock is advisory, so readers do not wait. #}
 {% macro _postgres_lock(name) %}
     {% do run_query('commit') %}
     {% do run_query('begin isolation level read committed') %}

@@ -36,7 +36,7 @@
     {{ return(relation.schema | lower in run_query('show schemas' ~ catalog) | map('first') | map('lower') | map('trim', '`')) }}
 {% endmacro %}
 
-{# The first value of each name below a heading of `describe`. Above it, a name is a column's. #}
+{# The first value of each name below a heading in the output of `describe`. The rows above it are columns. #}
 {% macro _spark_details(sql, heading) %}
     {% set details = {} %}
     {% for row in run_query(sql) if details or row[0] == heading %}
