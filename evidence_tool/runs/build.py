@@ -4,6 +4,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,6 +25,8 @@ from evidence_tool.runs.profile_facts import Taken
 from evidence_tool.runs.profiled_build import recorded_profiles, with_profiles
 from evidence_tool.runs.recheck import Rechecked, Rechecker
 from evidence_tool.runs.steps import Steps
+from evidence_tool.runs.unrecorded import with_remedy
+from evidence_tool.store.errors import LedgerError, again_if_cut_off
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.observed import run_keys
 
@@ -85,8 +88,8 @@ def build(
             full_refresh=arguments.full_refresh,
             relocate=relocate,
         )
+        steps = Steps(program, arguments, project, token, output)
         try:
-            steps = Steps(program, arguments, project, token, output)
             steps.run(command, to_build)
             if arguments.may_catch_up:
                 steps.catch_up()
@@ -102,15 +105,22 @@ def build(
                 keys = run_keys(run, None)
                 if any(rule.profile for rule in workspace.config.policy):
                     run, profiles = with_profiles(workspace, program, arguments, run, keys, output, relocate)
-                generated = record_run(workspace, run, keys, False, provenance, relocate, profiles)
+                generated = again_if_cut_off(
+                    lambda: record_run(workspace, run, keys, False, provenance, relocate, profiles)
+                )
             elif not (status or program.interrupted):
                 raise EvidenceError(
                     f"dbt ran nothing: {RUN_RESULTS} holds no result for any asset. Check the selection."
                 )
+        except LedgerError as error:
+            raise with_remedy(
+                error, workspace, arguments, steps.runs, partition, sources, relocate
+            ) from error
         except BaseException:
-            give_up(workspace, marks)
+            with suppress(LedgerError):  # the marks then keep the gate shut
+                give_up(workspace, marks)
             raise
-        end_pending(workspace, marks)
+        again_if_cut_off(lambda: end_pending(workspace, marks))
         built = Built(status, generated, selected)
         if generated and profiles:
             built.rechecked = Rechecker(workspace, program, arguments, output, provenance).recheck(

@@ -103,6 +103,8 @@ def record_run(
     _warn_of_idle_rules(run, config.policy)
     logs = read_snapshot_logs(config.lakehouse, run.project, workspace.project_dir)
     with transaction(workspace) as ledger:
+        if server_time := workspace.ledger.time(ledger.db):  # this host's clock may be as far ahead as dbt's
+            _refuse_the_future(run, server_time)
         invocations.restore(ledger.db, run, keys)
         judge = RunJudge(ledger, run, config.policy, relocate, profiles)
         if judge.moved:
@@ -120,6 +122,7 @@ def record_run(
                 context.dry_run,
                 repeated=True,
             )
+            folders.confirm(workspace.store, _clear_unfinished(workspace, ledger))
             result.archive = facts.archive_of(ledger.db, run_id)
             return result
         # A commit that is merely found here is no part of the judgement: the checkout moves on.
@@ -135,12 +138,18 @@ def record_run(
                 describe_project(ledger, run.project)
             ledger.save(judged.draft, known=judged.evaluations)
             _warn_if_superseded(judged.superseded)
+        unconfirmed = _clear_unfinished(workspace, ledger)
         # Last before the commit: any earlier error leaves no folder, and no state shows before its files.
         if not on_disk:
             folders.write_folder(workspace.store, bundle)
+    folders.confirm(workspace.store, [*unconfirmed, bundle.run_id])
     result = _result(workspace, run, bundle.run_id, bundle.records, context.dry_run)
     result.superseded = judged.superseded
     return result
+
+
+def _clear_unfinished(workspace: Workspace, ledger: StateTransaction) -> list[str]:
+    return folders.clear_unfinished(workspace.store, lambda run_id: archive.has_run(ledger.db, run_id))
 
 
 def _judge_under_free_id(

@@ -5,18 +5,24 @@ import os
 import shutil
 import sys
 import uuid
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store.bundle import INDEX_FILE, Bundle, file_name, sha256, unpack_index, unpack_record
 
 _ID_FILE = ".store-id"
+_DRAFT = ".draft-"
+_MARK = ".unconfirmed-"  # an empty file, from before a run's folder appears until the ledger has the run
+_ABANDONED = ".abandoned"
 _MANY_FILES = 200
 
 
 def write_folder(store: Path, bundle: Bundle) -> None:
-    """Write under a hidden name, flush to disk, then rename."""
-    draft = store / f".draft-{bundle.run_id}"
+    """Write under a hidden name, flush to disk, then rename. Call `confirm` after the commit."""
+    draft = store / f"{_DRAFT}{bundle.run_id}"
     files = [
         (file_name(one.report_path), body) for one, body in zip(bundle.records, bundle.bodies, strict=True)
     ]
@@ -28,12 +34,55 @@ def write_folder(store: Path, bundle: Bundle) -> None:
         for name, body in [*files, (INDEX_FILE, bundle.index)]:
             _write(f"{draft}/{name}", body, flush=not together)
         flush_folder(draft, whole_file_system=together)
+        (store / f"{_MARK}{bundle.run_id}").touch()
         draft.rename(store / bundle.run_id)
         flush_folder(store)
     except OSError as error:
         raise _unwritable(store, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def confirm(store: Path, run_ids: Iterable[str]) -> None:
+    """The ledger has committed these runs."""
+    for run_id in run_ids:
+        with suppress(OSError):
+            (store / f"{_MARK}{run_id}").unlink()
+
+
+def clear_unfinished(store: Path, is_on_record: Callable[[str], bool]) -> list[str]:
+    """Clear up after killed writers, as the ledger's only writer. Gives the runs that are left to `confirm`.
+
+    Only a marked folder is moved. Any other that the ledger lacks is for `verify` to report.
+    """
+    try:
+        names = os.listdir(store)  # noqa: PTH208 (a Path for each of many runs is slow)
+    except OSError:
+        return []
+    on_record = []
+    for name in names:
+        if name.startswith(_DRAFT):
+            shutil.rmtree(store / name, ignore_errors=True)
+        elif name.startswith(_MARK):
+            if is_on_record(run_id := name.removeprefix(_MARK)):
+                on_record.append(run_id)
+            else:
+                with suppress(OSError):  # another user's, perhaps. It must not cost this run
+                    _set_aside(store, run_id, run_id in names)
+    return on_record
+
+
+def _set_aside(store: Path, run_id: str, has_folder: bool) -> None:
+    if has_folder:
+        (store / _ABANDONED).mkdir(exist_ok=True)
+        (store / run_id).rename(aside := store / _ABANDONED / f"{run_id}-{uuid.uuid4().hex[:8]}")
+        warnings.warn(
+            "An earlier run never reached the ledger, so its records decide nothing. "
+            f"They are now in {aside}. Unless this run repeats it, run that job again.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    (store / f"{_MARK}{run_id}").unlink()
 
 
 def read_folder(store: Path, run_id: str) -> Bundle | None:

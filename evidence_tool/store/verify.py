@@ -133,7 +133,7 @@ def _verify_runs(workspace: Workspace, db: Db, present: set[str], result: Verifi
         else:
             result.runs_elsewhere += 1
     for name in sorted(present - links.keys()):
-        detail = "is not in the ledger. If a `generate` was killed, run it again"
+        detail = "is not in the ledger. If a `generate` was killed, the next one clears this up"
         result.problems.append(Problem("extra", str(store / name), detail))
     for (run_id,) in fetch(
         db, select(_blocks.run_id).distinct().where(_blocks.run_id.not_in(select(_runs.run_id)))

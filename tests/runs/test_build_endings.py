@@ -1,6 +1,7 @@
 """Endings that a real dbt cannot be made to give at will. A script stands in for it."""
 
 import json
+import shlex
 import shutil
 import sys
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ import pytest
 
 from evidence_tool import EvidenceError, Workspace, build, generate
 from evidence_tool.runs import build as building
+from evidence_tool.store.errors import LedgerDownError
 from tests.support.ledger import ask
 from tests.support.verdicts import DAY, by_name, edit_json, told
 
@@ -108,3 +110,22 @@ def test_freshness_from_before_the_build_counts_for_its_partition(here, artifact
 def test_no_dbt(here):
     with pytest.raises(EvidenceError, match="not on PATH"):
         build(here, dbt="no-such-dbt")
+
+
+@pytest.mark.parametrize("status", [0, 2])
+def test_a_ledger_that_is_down_after_dbt_has_run(here, artifacts, monkeypatch, tool, status):
+    def down(*_):
+        raise LedgerDownError("It is down.")
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(LedgerDownError, match=r"PENDING\. It is down") as raised,
+    ):
+        patch.setattr(building, "record_run", down)
+        fake_build(here, artifacts.build(partition=DAY, at=soon()), status)
+    assert ask(here, "total").state == "PENDING"
+    if status:  # the artifacts do not show that dbt crashed
+        assert str(raised.value).endswith("run this build again.")
+    else:
+        tool(*shlex.split(str(raised.value).split("`")[1])[1:])
+        assert ask(here, "total", strict=True).usable

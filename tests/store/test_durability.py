@@ -1,8 +1,10 @@
 """Kills, crowds and full disks."""
 
 import resource
+import shutil
 import signal
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -36,11 +38,12 @@ def test_generate_killed_at_any_point(workspace, artifacts):
         if status == 0:
             break
         assert status == -signal.SIGKILL
-    assert (last > 15, left_a_folder > 0, list(workspace.store.glob(".draft*"))) == (True, True, [])
+    assert (last > 15, left_a_folder > 0, list(workspace.store.glob(".[du]*-*"))) == (True, True, [])
 
 
 def test_a_killed_run_is_judged_again_if_the_evidence_has_moved_on(workspace, artifacts):
     artifacts.model("orders").model("total", ["orders"])
+    record(workspace, artifacts.invoke({"orders": "success", "orders:unique": "pass"}, partition=DAY))
     folder = artifacts.invoke({"total": "success", "total:unique": "pass"}, partition=DAY)
 
     def killed_before_commit():
@@ -48,11 +51,30 @@ def test_a_killed_run_is_judged_again_if_the_evidence_has_moved_on(workspace, ar
         tool.generate(workspace, [folder])
 
     assert in_child(killed_before_commit) == -signal.SIGKILL
-    left = files_in(next(workspace.store.glob("2026*")))
-    record(workspace, artifacts.invoke({"orders:unique": "fail"}, partition=DAY))
+    left = files_in(max(workspace.store.glob("2026*")))
+    tool.recall(workspace, "orders", DAY, reason="wrong prices")
     assert record(workspace, folder)[f"total@{DAY}"].reason_codes == ["upstream_failed"]
     assert left.items() <= files_in(workspace.store).items()
     assert (tool.verify(workspace).ok, ask(workspace, "total").usable) == (True, False)
+
+
+def test_a_killed_job_is_retried_with_a_new_run_of_dbt(workspace, artifacts):
+    record(workspace, artifacts.daily("orders").build(partition="first"))
+    killed = artifacts.build(partition=DAY)
+    assert in_child(lambda: (signal_before_commit(), tool.generate(workspace, [killed]))) == -signal.SIGKILL
+    (problem,) = tool.verify(workspace).problems
+    left = sorted(files_in(Path(problem.where)).values())
+    (workspace.store / ".draft-of-another").mkdir()
+    with pytest.warns(RuntimeWarning, match="never reached the ledger"):
+        retried = tool.generate(workspace, [artifacts.build(partition=DAY)])
+    assert tool.verify(workspace).ok and ask(workspace, "orders").run_id == retried.run_id
+    assert sorted(files_in(workspace.store / ".abandoned").values()) == left
+    assert {path.name for path in workspace.store.glob(".*")} == {".abandoned", ".store-id"}
+
+    # A folder that no writer left, such as one of a run that was removed from the ledger, stays in sight.
+    shutil.copytree(retried.folder, problem.where)
+    record(workspace, artifacts.build(partition="last"))
+    assert tool.verify(workspace).problems == [problem]
 
 
 def test_eight_writers_lose_nothing(workspace, artifacts):

@@ -4,7 +4,7 @@ import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -12,7 +12,7 @@ import evidence_tool as tool
 from evidence_tool import EvidenceError, Workspace
 from evidence_tool.publish.publishing import publish
 from evidence_tool.store import ledger, postgres
-from evidence_tool.store.errors import LedgerDownError
+from evidence_tool.store.errors import LedgerDownError, again_if_cut_off
 from evidence_tool.store.transaction import transaction
 from tests.publish.shop import SECRET, webhook
 from tests.publish.stand_ins import Server
@@ -144,3 +144,22 @@ def test_a_ledger_outside_the_search_path(workspace, connect, postgres_url):
     assert ask(connect(f"{postgres_url}?options=-csearch_path=ops"), "orders").usable
     with pytest.warns(RuntimeWarning, match="A new one is made"):
         tool.begin(connect(f"{postgres_url}?options=-csearch_path=public"), "web/clicks")
+
+
+def test_a_host_whose_clock_is_ahead_records_no_pass_from_the_future(workspace, artifacts):
+    workspace.clock.moment = datetime.now(UTC) + timedelta(hours=2)
+    folder = artifacts.build(partition=DAY, at=datetime.now(UTC) + timedelta(hours=1))
+    with pytest.raises(EvidenceError, match="Correct the clock"):
+        tool.generate(workspace, [folder])
+
+
+def test_a_write_that_is_cut_off_can_be_repeated(workspace, postgres_url):
+    cuts = [lambda: (set_reachable(postgres_url, False), set_reachable(postgres_url, True))]
+
+    def write():
+        with transaction(workspace) as writer:
+            if cuts:
+                cuts.pop()()
+            return writer.find("orders").id
+
+    assert (again_if_cut_off(write), cuts) == ("model.shop.orders", [])
