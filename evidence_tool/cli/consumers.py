@@ -10,7 +10,7 @@ from evidence_tool.cli.output import answer_no_unless, print_json, say, show
 from evidence_tool.consumers.dispatch import Dispatcher
 from evidence_tool.consumers.watching import keep_dispatching
 from evidence_tool.datasets import backfill as planning
-from evidence_tool.render.datasets import dispatched_text, happening_text, plan_text
+from evidence_tool.render.datasets import delivery_text, dispatched_text, plan_text
 from evidence_tool.store.workspace import Workspace
 
 
@@ -54,7 +54,7 @@ def dispatch(
     """
     _end_as_on_ctrl_c()
     dispatcher = Dispatcher(
-        workspace, consumers, partition, lease, lambda happening: say(happening_text(happening), err=as_json)
+        workspace, consumers, partition, lease, lambda happening: say(delivery_text(happening), err=as_json)
     )
     if not watch:
         show(dispatched := dispatcher.round(retry_failed), as_json, dispatched_text)

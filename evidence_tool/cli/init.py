@@ -23,12 +23,12 @@ def init(project_dir: Path | None, target_dir: Path | None, write: bool, as_json
     Example:
       dbt parse && evidence_tool init --write
     """
-    from evidence_tool.render.advice import advice_text, advice_yaml
+    from evidence_tool.render.init import init_text, init_yaml
     from evidence_tool.review import init as initializing
 
     advice = initializing.init(project_dir, target_dir, write=write)
     if as_json:
         print_json(advice)
     else:
-        say(advice_text(advice), err=True)
-        say(advice_yaml(advice).rstrip())
+        say(init_text(advice), err=True)
+        say(init_yaml(advice).rstrip())

@@ -17,6 +17,7 @@ from evidence_tool.common.errors import ModelError
 
 if TYPE_CHECKING:
     from evidence_tool.lineage.engine import Engine
+    from evidence_tool.lineage.schema import Graph
 
 
 def collect_garbage_seldom() -> None:
@@ -34,12 +35,12 @@ class ModelChoice(NamedTuple):
     ontology: Path | None
     mapping: str | None
 
-    def graph(self, redact_sql: bool = False) -> dict[str, Any]:
+    def graph(self, redact_sql: bool = False) -> "Graph":
         graph = self.engine().shared_lineage(redact_sql)
         show_progress("")
-        return dict(graph)
+        return graph
 
-    def graph_with_models(self, redact_sql: bool = False, *, required: bool = False) -> dict[str, Any]:
+    def graph_with_models(self, redact_sql: bool = False, *, required: bool = False) -> "Graph":
         """Unless they are `required`, dbt's models are added only where there is a manifest."""
         from evidence_tool.lineage.engine import NoMetricsWarning
 
@@ -50,7 +51,7 @@ class ModelChoice(NamedTuple):
         show_progress("Tracing the models' SQL")
         graph = engine.shared_lineage(redact_sql, models=required or engine.has_models)
         show_progress("")
-        return dict(graph)
+        return graph
 
     def engine(self) -> "Engine":
         from evidence_tool.lineage.engine import Engine
@@ -80,7 +81,7 @@ class ModelChoice(NamedTuple):
         is_named = bool(self.model or self.ontology or self.target_dir)
         return not is_named and (as_of is not None or not self.artifacts())
 
-    def graph_if_any(self) -> dict[str, Any] | None:
+    def graph_if_any(self) -> "Graph | None":
         """Where metrics are optional, only a model that was named must be readable."""
         is_named = bool(self.model or self.ontology or self.target_dir)
         if not is_named and not self.artifacts():

@@ -26,20 +26,30 @@ _MOST_WAITING, _MOST_SHUT = 10, 20
 
 def answers_text(answers: "list[Answer]") -> str:
     rows = [
-        ("yes" if one.usable else "no", short_name(one.asset), one.partition, one.state, one.reason)
-        for one in answers
+        (
+            "yes" if answer.usable else "no",
+            short_name(answer.asset),
+            answer.partition,
+            answer.state,
+            answer.reason,
+        )
+        for answer in answers
     ]
     return "\n".join(table(rows))
 
 
 def states_text(answers: "list[Answer]") -> str:
-    return "\n".join(table((one.asset, one.partition, one.state, one.reason) for one in answers))
+    return "\n".join(
+        table((answer.asset, answer.partition, answer.state, answer.reason) for answer in answers)
+    )
 
 
 def waiting_text(answers: "list[Answer]") -> str:
     return printable(
         "Waiting for "
-        + join_truncated([f"{short_name(one.asset)} at {one.partition} ({one.reason})" for one in answers], 5)
+        + join_truncated(
+            [f"{short_name(answer.asset)} at {answer.partition} ({answer.reason})" for answer in answers], 5
+        )
     )
 
 
@@ -79,16 +89,16 @@ def command_lines(title: str, commands: list[list[str]], advice: str | None = No
 def datasets_text(listed: "list[Listed]") -> str:
     rows = [
         (
-            one.dataset.name,
-            one.dataset.namespace,
-            one.dataset.kind,
-            one.dataset.owner,
-            found.partition,
-            found.state,
-            found.reason,
+            entry.dataset.name,
+            entry.dataset.namespace,
+            entry.dataset.kind,
+            entry.dataset.owner,
+            answer.partition,
+            answer.state,
+            answer.reason,
         )
-        for one in listed
-        for found in one.partitions
+        for entry in listed
+        for answer in entry.partitions
     ]
     header = ("DATASET", "NAMESPACE", "KIND", "OWNER", "PARTITION", "STATE", "WHY")
     return (
@@ -108,7 +118,7 @@ def dataset_text(listed: "Listed") -> str:
         "Columns": ", ".join(f"{name} {kind}" if kind else name for name, kind in dataset.columns.items()),
         "Partitioned": None if dataset.partitioned else "false: one state answers for every key",
     }
-    rows = [(one.partition, one.state, one.run_id, one.reason) for one in listed.partitions]
+    rows = [(answer.partition, answer.state, answer.run_id, answer.reason) for answer in listed.partitions]
     states = table(rows, ("PARTITION", "STATE", "RUN", "WHY")) if rows else ["Every partition is NONE."]
     return "\n".join(
         [heading(dataset.id), *table((fact for fact in facts.items() if fact[1]), indent=2), "", *states]
@@ -117,8 +127,16 @@ def dataset_text(listed: "Listed") -> str:
 
 def events_text(events: "list[Event]") -> str:
     rows = [
-        (one.id, format_time(one.at), one.type, short_name(one.asset), one.partition, one.state, one.note)
-        for one in events
+        (
+            event.id,
+            format_time(event.at),
+            event.type,
+            short_name(event.asset),
+            event.partition,
+            event.state,
+            event.note,
+        )
+        for event in events
     ]
     return (
         "\n".join(table(rows, ("ID", "AT", "EVENT", "DATASET", "PARTITION", "STATE", "NOTE")))
@@ -146,27 +164,27 @@ def plan_text(plan: "Plan") -> str:
     return "\n".join(lines)
 
 
-def happening_text(happening: "Trigger | Alert") -> str:
+def delivery_text(item: "Trigger | Alert") -> str:
     """One line for a delivery or an alert."""
-    where = printable(f"{happening.consumer}  {happening.partition}")
-    if hasattr(happening, "missing"):
+    where = printable(f"{item.consumer}  {item.partition}")
+    if hasattr(item, "missing"):
         missing = join_truncated(
-            [f"{short_name(asset)} ({reason})" for asset, reason in happening.missing.items()], 5
+            [f"{short_name(asset)} ({reason})" for asset, reason in item.missing.items()], 5
         )
         return f"{painted('late')}  {where}  missing {printable(missing)}"
-    what = "  alert command" if happening.kind == "alert" else ""
-    return f"{painted(happening.status)}  {where}{what}  {printable(happening.note)}".rstrip()
+    what = "  alert command" if item.kind == "alert" else ""
+    return f"{painted(item.status)}  {where}{what}  {printable(item.note)}".rstrip()
 
 
 def dispatched_text(dispatched: "Dispatched") -> str:
     rows = [
         (
             "waiting",
-            one.consumer,
-            one.partition,
-            join_truncated([f"{short_name(need.asset)} ({need.reason})" for need in one.missing]),
+            waiting.consumer,
+            waiting.partition,
+            join_truncated([f"{short_name(need.asset)} ({need.reason})" for need in waiting.missing]),
         )
-        for one in dispatched.waiting[-_MOST_WAITING:]
+        for waiting in dispatched.waiting[-_MOST_WAITING:]
     ]
     ran = [trigger for trigger in dispatched.triggers if trigger.kind == "consumer"]
     failed = sum(trigger.status != "done" for trigger in ran)

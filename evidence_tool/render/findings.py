@@ -1,4 +1,4 @@
-"""A run's records, folded so that a thousand models make a few lines."""
+"""A run's records, grouped so that a thousand models take a few lines."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _MOST_LINES = 4
 
 
 class Finding(NamedTuple):
-    """The assets that have the same trouble in the same partitions."""
+    """The assets that have the same problem in the same partitions."""
 
     status: Status
     assets: str
@@ -31,25 +31,27 @@ def fold(records: list[Record]) -> list[Finding]:
         lambda: defaultdict(list)
     )
     blocks = Counter(
-        (one.asset_key, one.partition_key) for record in records for one in record.failed_ancestors
+        (ancestor.asset_key, ancestor.partition_key)
+        for record in records
+        for ancestor in record.failed_ancestors
     )
-    held = [record for record in records if record.status != "passed"]
-    held.sort(
-        key=lambda one: (
-            _ORDER.index(one.status),
-            -blocks[one.asset_key, one.partition_key],
-            one.partition_key,
+    not_passed = [record for record in records if record.status != "passed"]
+    not_passed.sort(
+        key=lambda record: (
+            _ORDER.index(record.status),
+            -blocks[record.asset_key, record.partition_key],
+            record.partition_key,
         )
     )
-    for record in held:
+    for record in not_passed:
         keys[record.status, _lines(record), record.next_action or ""][record.asset_key].append(
             record.partition_key
         )
     found = []
     for (status, lines, action), by_asset in keys.items():
         alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for asset, own in by_asset.items():
-            alike[tuple(own)].append(short_name(asset))
+        for asset, asset_keys in by_asset.items():
+            alike[tuple(asset_keys)].append(short_name(asset))
         for shared, assets in alike.items():
             found.append(
                 Finding(
@@ -79,7 +81,7 @@ def tally(generated: Generated) -> str:
 
 
 def _lines(record: Record) -> tuple[str, ...]:
-    """The findings as bad as the worst. What merely follows from a build that did not happen is left out."""
+    """The findings with the worst effect. After a skipped build, the checks that did not run are omitted."""
     effects = {code: record.changed_effects.get(code) or REASONS[code].effect for code in record.reason_codes}
     codes = [code for code, effect in effects.items() if effect == effects[record.reason_codes[0]]]
     if "build_skipped" in codes:

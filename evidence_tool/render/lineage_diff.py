@@ -8,7 +8,7 @@ _MOST_ROWS = 40  # in each section
 _LONGEST_COMMENT = 60_000  # GitHub refuses one over 65,536 characters
 _MARKS = {"broken": "❌", "removed": "🗑️", "loosened": "⚠️", "changed": "✏️", "added": "🆕"}
 _NOTHING = "No column, metric or exposure changes its meaning, and no check is weaker."
-_DOUBT = "Not understood, so compared as text and taken to depend on all inputs"
+_NOT_UNDERSTOOD = "Not understood, so compared as text and taken to depend on all inputs"
 
 
 def diff_text(diff: Diff) -> str:
@@ -20,8 +20,12 @@ def diff_text(diff: Diff) -> str:
         if len(changes) > _MOST_ROWS:
             lines.append(f"  and {len(changes) - _MOST_ROWS:,} more, which --json lists")
         blocks.append("\n".join(map(printable, lines)))
-    doubts = [printable(f"{_DOUBT}: {join_truncated(diff.not_understood)}.")] if diff.not_understood else []
-    return "\n\n".join([*(blocks or [_NOTHING]), *doubts])
+    notes = (
+        [printable(f"{_NOT_UNDERSTOOD}: {join_truncated(diff.not_understood)}.")]
+        if diff.not_understood
+        else []
+    )
+    return "\n\n".join([*(blocks or [_NOTHING]), *notes])
 
 
 def diff_markdown(diff: Diff) -> str:
@@ -40,5 +44,5 @@ def diff_markdown(diff: Diff) -> str:
             shown += 1
         lines += ["", f"And {len(changes) - shown:,} more."] if len(changes) > shown else []
     if diff.not_understood:
-        lines += ["", f"{_DOUBT}: {code_span(join_truncated(diff.not_understood))}."]
+        lines += ["", f"{_NOT_UNDERSTOOD}: {code_span(join_truncated(diff.not_understood))}."]
     return "\n".join(lines) + "\n\n"

@@ -5,14 +5,14 @@ from typing import Any
 from evidence_tool.common.text import printable
 
 _SECTIONS = ("exposures", "metrics", "datasets", "tables", "models", "sources", "columns")
-_MOST_DOUBTS = 10
+_MOST_NOT_UNDERSTOOD = 10
 
 
 def impact_text(answer: dict[str, Any]) -> str:
-    subject = _spoken(answer["subject"][0])
+    subject = _label(answer["subject"][0])
     is_upstream = answer["direction"] == "upstream"
     lines = [f"Upstream of {subject}" if is_upstream else f"Downstream of {subject}"]
-    # Below a whole table every column is affected, so to list them says nothing more.
+    # Below a whole table every column is affected, so they are not listed.
     is_whole = not is_upstream and not answer["subject"][0].startswith(("column:", "field:"))
     for key in _SECTIONS:
         if answer[key] and not (key == "columns" and is_whole):
@@ -21,17 +21,21 @@ def impact_text(answer: dict[str, Any]) -> str:
         lines += ["", "No metric is known to read it."]
     elif len(lines) == 1:
         lines += ["", "Nothing that is known."]
-    if doubts := answer["not_understood"]:
+    if not_understood := answer["not_understood"]:
         lines += [
             "",
             "Not understood, so there may be more" if is_upstream else "Not understood, and may read it too",
         ]
-        lines += [f"  {_spoken(key)}" for key in doubts[:_MOST_DOUBTS]]
-        lines += [f"  and {len(doubts) - _MOST_DOUBTS:,} more"] if len(doubts) > _MOST_DOUBTS else []
+        lines += [f"  {_label(key)}" for key in not_understood[:_MOST_NOT_UNDERSTOOD]]
+        lines += (
+            [f"  and {len(not_understood) - _MOST_NOT_UNDERSTOOD:,} more"]
+            if len(not_understood) > _MOST_NOT_UNDERSTOOD
+            else []
+        )
     return "\n".join(map(printable, lines))
 
 
-def _spoken(node_id: str) -> str:
+def _label(node_id: str) -> str:
     """`asset:model.shop.orders` is "model shop.orders"."""
     kind, _, name = node_id.partition(":")
     return name.replace(".", " ", 1) if kind == "asset" else f"{kind} {name}"

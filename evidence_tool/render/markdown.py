@@ -32,19 +32,19 @@ def markdown_summary(generated: Generated) -> str:
     ]
     if findings:
         lines += ["| Status | Asset | Partition | Why | Next |", "|---|---|---|---|---|"]
-    for one in findings[:_MOST_ROWS]:
-        why = "<br>".join(map(code_span, one.lines))
+    for finding in findings[:_MOST_ROWS]:
+        why = "<br>".join(map(code_span, finding.lines))
         lines.append(
-            f"| {_MARKS[one.status]} {one.status} | {code_span(one.assets)} | {code_span(one.partitions)} | "
-            f"{why} | {one.next_action} |"
+            f"| {_MARKS[finding.status]} {finding.status} | {code_span(finding.assets)} | "
+            f"{code_span(finding.partitions)} | {why} | {finding.next_action} |"
         )
-    if rest := sum(one.records for one in findings[_MOST_ROWS:]):
+    if rest := sum(finding.records for finding in findings[_MOST_ROWS:]):
         lines += ["", f"And {count(rest, 'more record')}."]
     return "\n".join(lines).rstrip() + "\n\n"
 
 
 def code_span(text: str) -> str:
-    """A code span is the one place where GitHub makes no link, mention or emoji of a name."""
+    """Only in a code span does GitHub leave a name alone, and not turn it into a link, mention or emoji."""
     text = printable(text[:_LONGEST_CELL]).replace("|", "\\|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"

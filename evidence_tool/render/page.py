@@ -1,4 +1,4 @@
-"""Assembles a page of render/pages/ into one HTML file that needs no network, and may use none."""
+"""Assembles a page of render/pages/ into one HTML file that needs no network, and may not use it."""
 
 import base64
 import hashlib

@@ -23,14 +23,17 @@ def _lines(outcome: Published, command: Command) -> Iterator[str]:
     yield f"{heading(outcome.target)}: {state}, {count(outcome.sent, 'message')} sent"
     if outcome.error:
         yield f"  {printable(outcome.error)}"
-    unsent = sorted(outcome.unsent, key=lambda one: one.fate == "waiting")
-    rows = [(one.fate, one.kind, short_name(one.subject), one.partition, one.reason) for one in unsent]
+    unsent = sorted(outcome.unsent, key=lambda message: message.fate == "waiting")
+    rows = [
+        (message.fate, message.kind, short_name(message.subject), message.partition, message.reason)
+        for message in unsent
+    ]
     yield from table(rows[:_MOST_UNSENT], indent=2)
     if len(rows) > _MOST_UNSENT:
         yield f"  and {len(rows) - _MOST_UNSENT:,} more, which --json lists"
-    if any(one.fate == "refused" for one in unsent):
+    if any(message.fate == "refused" for message in unsent):
         drop = shlex.join(command("publish", outcome.target, "--drop-refused"))
         yield f"  Each publish tries refused messages again. To give them up: {printable(drop)}"
     if outcome.unknown:
-        names = printable(join_truncated([short_name(one) for one in outcome.unknown]))
+        names = printable(join_truncated([short_name(asset) for asset in outcome.unknown]))
         yield f"  Passed over, as it has no such asset: {names}"

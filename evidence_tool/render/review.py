@@ -13,60 +13,85 @@ _WORST_FIRST = ("failed", "warning", "skipped", "passed")
 _MOST_CHECKS = 12
 
 
-def trust_text(found: list[MetricTrust]) -> str:
+def trust_text(metrics: list[MetricTrust]) -> str:
     rows = [
-        ("yes" if one.usable else "no", one.metric, one.partition, one.verdict, one.summary) for one in found
+        ("yes" if trust.usable else "no", trust.metric, trust.partition, trust.verdict, trust.summary)
+        for trust in metrics
     ]
     return "\n".join(
-        [*table(rows), heading(f"{sum(one.usable for one in found):,} of {len(found):,} usable.")]
+        [*table(rows), heading(f"{sum(trust.usable for trust in metrics):,} of {len(metrics):,} usable.")]
     )
 
 
-def explanation_text(told: Explanation) -> str:
-    answer, record = told.answer, told.record
+def explanation_text(explanation: Explanation) -> str:
+    answer, record = explanation.answer, explanation.record
     decision = f", decision {answer.decision}" if answer.decision else ""
-    lines = [f"{heading(f'{told.dataset.id} at {answer.partition}')}: {painted(answer.state)}{decision}"]
+    lines = [
+        f"{heading(f'{explanation.dataset.id} at {answer.partition}')}: {painted(answer.state)}{decision}"
+    ]
     lines.append(f"  {printable(answer.reason)}")
-    lines += [f"  {printable(line)}" for line in _other_findings(told)]
-    if told.restated and "changed_since_checked" not in told.findings:
-        lines.append(f"  It was {told.restated}.")
-    checks = sorted(told.checks, key=lambda check: _WORST_FIRST.index(check.status))
-    lines += section("Checks", [(one.status, one.name, _check_text(one)) for one in checks], _MOST_CHECKS)
+    lines += [f"  {printable(line)}" for line in _other_findings(explanation)]
+    if explanation.restated and "changed_since_checked" not in explanation.findings:
+        lines.append(f"  It was {explanation.restated}.")
+    checks = sorted(explanation.checks, key=lambda check: _WORST_FIRST.index(check.status))
     lines += section(
-        "Upstream", [(one.verdict, short_name(one.asset), one.partition, one.reason) for one in told.upstream]
+        "Checks", [(check.status, check.name, _check_text(check)) for check in checks], _MOST_CHECKS
     )
-    lines += section("Evidence", _facts(told, record) if record else [], most=12)
+    lines += section(
+        "Upstream",
+        [
+            (cause.verdict, short_name(cause.asset), cause.partition, cause.reason)
+            for cause in explanation.upstream
+        ],
+    )
+    lines += section("Evidence", _facts(explanation, record) if record else [], most=12)
     lines += section(
         "Other attempts",
-        [(format_time(one.finished_at), one.decision, one.reason) for one in reversed(told.other_attempts)],
+        [
+            (format_time(attempt.finished_at), attempt.decision, attempt.reason)
+            for attempt in reversed(explanation.other_attempts)
+        ],
     )
     lines += section(
         "Waivers",
         [
-            (format_time(one.at), one.by, one.reason, one.until and f"until {format_time(one.until)}")
-            for one in reversed(told.waivers)
+            (
+                format_time(waiver.at),
+                waiver.by,
+                waiver.reason,
+                waiver.until and f"until {format_time(waiver.until)}",
+            )
+            for waiver in reversed(explanation.waivers)
         ],
     )
     lines += section(
         "Relied on by",
         [
-            (one.status, one.consumer, one.partition, format_time(one.changed_at))
-            for one in reversed(told.relied_on_by)
+            (trigger.status, trigger.consumer, trigger.partition, format_time(trigger.changed_at))
+            for trigger in reversed(explanation.relied_on_by)
         ],
     )
-    metrics = "none on record" if told.metrics is None else join_truncated(told.metrics, 8)
+    metrics = "none on record" if explanation.metrics is None else join_truncated(explanation.metrics, 8)
     lines += section(
         "Affects",
-        [row for row in (("Metrics", metrics), ("Exposures", join_truncated(told.exposures, 8))) if row[1]],
+        [
+            row
+            for row in (("Metrics", metrics), ("Exposures", join_truncated(explanation.exposures, 8)))
+            if row[1]
+        ],
     )
-    return "\n".join(lines + command_lines("Next", told.commands, told.advice))
+    return "\n".join(lines + command_lines("Next", explanation.commands, explanation.advice))
 
 
-def _other_findings(told: Explanation) -> list[str]:
+def _other_findings(explanation: Explanation) -> list[str]:
     """Those that neither the first line nor the table of checks shows."""
-    shown = {check.reason for check in told.checks}
-    codes = [code for code in told.findings if code not in shown and f"{code}: " not in told.answer.reason]
-    return [f"{code}: {line}" for code in codes for line in told.findings[code]]
+    shown = {check.reason for check in explanation.checks}
+    codes = [
+        code
+        for code in explanation.findings
+        if code not in shown and f"{code}: " not in explanation.answer.reason
+    ]
+    return [f"{code}: {line}" for code in codes for line in explanation.findings[code]]
 
 
 def _check_text(check: Check) -> str:
@@ -75,23 +100,23 @@ def _check_text(check: Check) -> str:
     return describe_check(check) + (f" [{', '.join(remarks)}]" if remarks else "")
 
 
-def _facts(told: Explanation, record: Record) -> list[tuple[str | None, ...]]:
+def _facts(explanation: Explanation, record: Record) -> list[tuple[str | None, ...]]:
     build, rows = record.build, record.output_row_count
     code = [f"commit {record.git_sha}"] * bool(record.git_sha)
     code += [f"checksum {record.model_checksum[:12]}"] if record.model_checksum else []
     facts = {
         "Record": record.report_path,
-        "Archived in": told.archive,
+        "Archived in": explanation.archive,
         "Build": build
         and f"{build.outcome} at {format_time(build.finished_at)}"
         + (f", in {build.from_run}" if build.from_run else ""),
         "Relation": record.relation and record.relation + ("" if rows is None else f", {count(rows, 'row')}"),
         "Code": ", ".join(code),
-        "Fingerprint": told.profile and told.profile.fingerprint,
+        "Fingerprint": explanation.profile and explanation.profile.fingerprint,
         "Snapshot": record.lakehouse_snapshot_id,
         "Release": record.data_release_id,
-        "Target": told.target,
-        "Recorded by": told.recorded_by,
-        "Owner": told.dataset.owner,
+        "Target": explanation.target,
+        "Recorded by": explanation.recorded_by,
+        "Owner": explanation.dataset.owner,
     }
     return [(name, value) for name, value in facts.items() if value]

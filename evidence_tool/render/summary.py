@@ -16,7 +16,8 @@ _ROW_COUNTS = ("output_rows", "actual_rows", "rows", "profiled_rows")
 def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:
     findings = fold(generated.assets)
     failed, skipped, noted = (
-        [one for one in findings if one.status == status] for status in ("failed", "skipped", "warning")
+        [finding for finding in findings if finding.status == status]
+        for status in ("failed", "skipped", "warning")
     )
     lines: list[str] = []
     if failed or skipped:
@@ -63,20 +64,20 @@ def _passed(records: list[Record], brief: bool) -> list[str]:
     if brief or len(by_asset) > _MOST_PASSED:
         return []
     rows = []
-    for asset, own in by_asset.items():
+    for asset, passed in by_asset.items():
         rows.append(
             (
                 short_name(asset),
-                describe_keys([record.partition_key for record in own]),
-                count(sum(check.ran for check in own[0].checks), "check"),
-                _rows(own),
+                describe_keys([record.partition_key for record in passed]),
+                count(sum(check.ran for check in passed[0].checks), "check"),
+                _rows(passed),
             )
         )
     return table(rows, indent=2)
 
 
 def _rows(records: list[Record]) -> str:
-    """The rows that one asset's records cover. A count of the whole table stands in each of them."""
+    """The rows that one asset's records cover. A whole-table count is in each record, so is not summed."""
     counts = [record.output_row_count for record in records if record.output_row_count is not None]
     notes = [
         note for check in records[-1].checks for note in describe_null_partition(check.measurements or {})

@@ -11,20 +11,20 @@ _MOST_LINES = 20
 def restated_lines(rechecked: Rechecked) -> list[str]:
     rows = [
         (
-            "yes" if own.answer.usable else "no",
-            short_name(own.answer.asset),
-            own.answer.partition,
-            own.change,
-            own.answer.reason,
+            "yes" if entry.answer.usable else "no",
+            short_name(entry.answer.asset),
+            entry.answer.partition,
+            entry.change,
+            entry.answer.reason,
         )
-        for own in sorted(rechecked.restated, key=lambda own: own.answer.usable)
+        for entry in sorted(rechecked.restated, key=lambda entry: entry.answer.usable)
     ]
     return section("Restated", rows, _MOST_LINES)
 
 
 def rechecked_text(rechecked: Rechecked) -> str:
     failed = [(short_name(asset), reason) for asset, reason in rechecked.failures.items()]
-    held = sum(not own.answer.usable for own in rechecked.restated)
+    held = sum(not entry.answer.usable for entry in rechecked.restated)
     totals = (
         f"{count(len(rechecked.profiled), 'asset')} profiled: "
         f"{count(len(rechecked.restated), 'partition')} restated, {held:,} of them not usable."

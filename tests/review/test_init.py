@@ -6,7 +6,7 @@ import yaml
 from evidence_tool import EvidenceError, Workspace, init
 from evidence_tool.config.load import load_config
 from evidence_tool.config.settings import Config
-from evidence_tool.render.advice import advice_text, advice_yaml
+from evidence_tool.render.init import init_text, init_yaml
 from tests.support.fixtures import files_in
 from tests.support.verdicts import edit_json, judged
 
@@ -102,7 +102,7 @@ def test_a_packages_unchecked_models_are_offered_policy(artifacts, advise):
     advice = advise()
     (package,) = advice.packages
     assert (advice.models, package.unchecked) == ([], ["leads"])
-    assert "name: model.crm.*" in advice_text(advice)
+    assert "name: model.crm.*" in init_text(advice)
     records = judged(artifacts.build(), policy=[package.rule])
     assert [records[name].downstream_decision for name in ("leads", "deals")] == ["block", "release"]
 
@@ -112,7 +112,7 @@ def test_versions_share_one_entry(artifacts, advise):
         artifacts.model(f"people.v{version}", tests=[]).nodes[f"people.v{version}"].update(
             name="people", version=version
         )
-    (entry,) = yaml.safe_load(advice_yaml(advise()))["models"]
+    (entry,) = yaml.safe_load(init_yaml(advise()))["models"]
     assert (entry["name"], [version["v"] for version in entry["versions"]]) == ("people", [1, 2])
 
 

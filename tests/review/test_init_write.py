@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from evidence_tool import EvidenceError, init
-from evidence_tool.render.advice import advice_text, advice_yaml
+from evidence_tool.render.init import init_text, init_yaml
 from tests.support.dbt import user_project
 from tests.support.fixtures import files_in
 
@@ -96,8 +96,8 @@ def test_the_new_lines_look_like_their_neighbours(tmp_path, write):
 def test_what_cannot_be_edited_safely_is_printed(tmp_path, write, before, words):
     advice = write({"s.yml": before})
     assert (tmp_path / "models/s.yml").read_text() == before
-    assert words in advice_text(advice)
-    assert yaml.safe_load(advice_yaml(advice))["models"] == [{"name": "orders", "data_tests": [CHECK]}]
+    assert words in init_text(advice)
+    assert yaml.safe_load(init_yaml(advice))["models"] == [{"name": "orders", "data_tests": [CHECK]}]
 
 
 @pytest.mark.parametrize(

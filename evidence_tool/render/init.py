@@ -45,7 +45,7 @@ _BY_HAND = """
 """
 
 
-def advice_text(advice: Advice) -> str:
+def init_text(advice: Advice) -> str:
     rows = [
         (model.name, *(_mark(model, kind) for kind in FIVE_CHECKS), model.other_tests, model.partition_column)
         for model in advice.models
@@ -56,7 +56,7 @@ def advice_text(advice: Advice) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def advice_yaml(advice: Advice) -> str:
+def init_yaml(advice: Advice) -> str:
     """What was not written, as a properties file. A model has only one entry, so each says where it goes."""
     by_file: dict[str | None, list[Addition]] = defaultdict(list)
     for addition in advice.additions:
