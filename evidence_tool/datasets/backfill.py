@@ -51,7 +51,9 @@ def backfill(workspace: Workspace, partition: str, assets: Sequence[str] = ()) -
         below = [view.evaluator.knowledge.definition(asset) for asset in tainted]
         held |= {slot: found for slot, found in _held(view, below, keys).items() if found.upstream}
         elsewhere = [
-            slot for slot in slots_of(tainted, ()) if not view.evaluator.knowledge.definition(slot[0]).retired
+            slot
+            for slot in slots_of(tainted, keys)
+            if not view.evaluator.knowledge.definition(slot[0]).retired
         ]
         commands = repair_commands(workspace, view, [*held, *elsewhere])
         affected = _consumers_held_up(workspace, view, list(held), keys)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from evidence_tool.artifacts.model import FRESHNESS
+from evidence_tool.artifacts.model import FRESHNESS, PRODUCER
 from evidence_tool.artifacts.project import read_project_file
 from evidence_tool.common import partitions
 from evidence_tool.store.view import LedgerView
@@ -13,7 +13,8 @@ from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.build_faults import RECALLED, awaits_reload
 from evidence_tool.verdict.definitions import EXTERNAL, Definition
 from evidence_tool.verdict.judge import Slot
-from evidence_tool.verdict.keys import WHOLE, may_share_rows
+from evidence_tool.verdict.keys import WHOLE, is_before, may_share_rows
+from evidence_tool.verdict.table import TableState
 from evidence_tool.verdict.taints import Failure, Taint
 
 SOURCES_OPTION = ("--sources", "target/sources.json")
@@ -40,11 +41,12 @@ def tainted_below(
     knowledge.load_states(below)
     found = {}
     for asset in view.graph.in_order(below):
-        inherited = knowledge.state(asset).inherited
+        state = knowledge.state(asset)
         if taints := [
             taint
-            for taint in inherited
+            for taint in state.inherited
             if taint.is_open and not taint.unconfirmed and taint.failure in failures
+            if not _is_yet_to_come(taint, state)
         ]:
             found[asset] = taints
     return found
@@ -79,8 +81,12 @@ class _Repair:
 
     def commands(self, slots: Iterable[Slot]) -> list[Command]:
         self._collect(slots)
-        definitions = [self._knowledge.definition(asset) for asset in self._view.graph.in_order(self._keys)]
-        reports = [command for definition in definitions for command in self._reports(definition)]
+        loads = {definition.id: list(self._reports(definition)) for definition in self._in_order()}
+        reports = [command for commands in loads.values() for command in commands]
+        self._add_views(
+            asset for asset in loads if loads[asset] or self._knowledge.definition(asset).dataset.has_build
+        )
+        definitions = self._in_order()
         stale = {definition.id for definition in definitions if self._is_stale(definition)}
         dispatch = []
         if produced := sorted(
@@ -96,6 +102,22 @@ class _Repair:
             + self._builds(definitions, stale)
             + dispatch
         )
+
+    def _in_order(self) -> list[Definition]:
+        return [self._knowledge.definition(asset) for asset in self._view.graph.in_order(self._keys)]
+
+    def _add_views(self, changed: Iterable[str]) -> None:
+        """A view that is usable now will show new rows, which its checks must see."""
+        graph = self._view.graph
+        keys = {asset: self._keys[asset] for asset in changed}
+        for view in graph.in_order(reachable(graph.views_of, keys) & graph.shown_by.keys()):
+            definition = self._knowledge.definition(view)
+            shown = {
+                definition.stored_key(key) for parent in graph.shown_by[view] for key in keys.get(parent, ())
+            }
+            keys[view] = shown.union(keys.get(view, ()))
+            if definition.has_checks:
+                self._keys[view] |= shown
 
     def _collect(self, slots: Iterable[Slot]) -> None:
         """Follow each taint up through the partitions that still hold it, to where it began."""
@@ -116,23 +138,32 @@ class _Repair:
             for taint in taints:
                 if taint.failure.asset == definition.id and _needs_its_own_key(taint, definition):
                     pending.append((definition.id, taint.failure.key))
-            if failures := {taint.failure for taint in taints if taint.failure.asset != definition.id}:
-                pending += self._parents_holding(definition, key, failures)
+            pending += self._parents_holding(definition, key, {taint.failure for taint in taints})
 
     def _parents_holding(self, definition: Definition, key: str, failures: set[Failure]) -> Iterator[Slot]:
+        """Those that hold one of the failures, or another that a rebuild would read."""
         for parent in self._view.graph.parents.get(definition.id, ()):
-            by_key = definition.divided and not definition.reads.get(parent)
+            by_key = definition.divided and not definition.reads.get(parent) and key != WHOLE
             for taint in self._standing(parent):
-                if taint.failure in failures and (not by_key or taint.reaches(key)):
-                    if taint.key != WHOLE:
-                        yield parent, key if taint.onwards else taint.key
-                    else:
-                        reads_all = (
-                            not by_key
-                            and taint.copied
-                            and self._knowledge.definition(parent).changes == "partitions"
-                        )
-                        yield parent, WHOLE if reads_all else key
+                is_in_the_way = parent in definition.reads and self._spoils_readers(parent, taint)
+                if (taint.failure in failures or is_in_the_way) and (not by_key or taint.reaches(key)):
+                    yield parent, self._key_to_fix(parent, taint, key, by_key)
+
+    def _spoils_readers(self, asset: str, taint: Taint) -> bool:
+        (passed_on,) = self._knowledge.state(asset).with_grants([taint])
+        return taint.scope == "rows" and not any(grant.until > self._view.now for grant in passed_on.grants)
+
+    def _key_to_fix(self, parent: str, taint: Taint, key: str, by_key: bool) -> str:
+        """For a reader at `key`. One that reads all needs all rebuilt, where the taint has no bounds."""
+        if (
+            taint.key != WHOLE
+            and not taint.onwards
+            and not _is_yet_to_come(taint, self._knowledge.state(parent))
+        ):
+            return taint.key
+        definition = self._knowledge.definition(parent)
+        builds_a_part = definition.divided and definition.changes in ("partitions", "unknown")
+        return WHOLE if not by_key and (taint.cleared or (taint.copied and builds_a_part)) else key
 
     def _standing(self, asset: str) -> list[Taint]:
         if asset not in self._open:
@@ -263,9 +294,17 @@ class _Repair:
         )
 
 
+def _is_yet_to_come(taint: Taint, state: TableState) -> bool:
+    """A model that reads back taints later partitions too. To build those now would release them too soon."""
+    last = state.furthest_key
+    return last is not None and is_before(last, taint.key) and taint.key != taint.failure.key
+
+
 def _needs_its_own_key(taint: Taint, definition: Definition) -> bool:
     """Whether only a run for the very partition that failed can end it."""
     failure = taint.failure
+    # With a key, a check that failed on the whole table may look at just that partition.
+    of_keyless_run = failure.key == WHOLE and failure.check not in ("", PRODUCER) and definition.divided
     return failure.asset == definition.id and (
-        failure.code == RECALLED or (taint.key != WHOLE and taint.scope == "rows")
+        failure.code == RECALLED or (taint.scope == "rows" and (taint.key != WHOLE or of_keyless_run))
     )

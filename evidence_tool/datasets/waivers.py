@@ -64,7 +64,7 @@ def _to_waive(ledger: LedgerView, definition: Definition, key: str) -> tuple[Eva
     keys = [key, *ledger.keys_of(definition.id)] if key == WHOLE and definition.divided else [key]
     evaluator.knowledge.load([definition.id], keys)
     parts = [part for own in keys for part in evaluator.parts(definition.id, own)]
-    blocked = [part for part in parts if part.waivable and _can_be_waived(part)]
+    blocked = [part for part in parts if part.waivable and can_be_waived(part)]
     if not blocked:
         worst = evaluator.answer(definition.id, key)
         raise EvidenceError(
@@ -76,7 +76,7 @@ def _to_waive(ledger: LedgerView, definition: Definition, key: str) -> tuple[Eva
     return blocked[-1], tuple(dict.fromkeys(waived for part in blocked for waived in part.waivable))
 
 
-def _can_be_waived(evaluation: Evaluation) -> bool:
+def can_be_waived(evaluation: Evaluation) -> bool:
     """There must be data to use. A hold and a failed load end with the next build or load."""
     statement = evaluation.statement
     if evaluation.pending_since or isinstance(statement, Hold) or "retired" in evaluation.reason_codes:

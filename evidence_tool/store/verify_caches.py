@@ -42,7 +42,7 @@ def stale_caches(db: Db, now: datetime) -> Iterator[tuple[str, str]]:
     for asset in sorted(touches):
         state = knowledge.state(asset)
         past = state.past_parents(knowledge.definition(asset).reads)
-        if _comparable(tables.get(asset, TableState())) != _comparable(state) or past != past_parents.get(
+        if comparable(tables.get(asset, TableState())) != comparable(state) or past != past_parents.get(
             asset, []
         ):
             yield f"the state of {asset}", _DETAIL
@@ -56,7 +56,7 @@ def stale_caches(db: Db, now: datetime) -> Iterator[tuple[str, str]]:
             yield f"the state of {old.asset} at {old.partition}", _DETAIL
 
 
-def _comparable(state: TableState) -> object:
+def comparable(state: TableState) -> object:
     """The order of inherited taints depends on the order in which facts came, and means nothing."""
     encode = msgspec.json.Encoder(order="deterministic").encode
     return (

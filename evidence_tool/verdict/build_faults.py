@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evidence_tool.artifacts.model import PRODUCER, UNIT
 from evidence_tool.verdict.changes import EVERY_PARTITION, keys_written
-from evidence_tool.verdict.check_faults import Past
+from evidence_tool.verdict.check_faults import Past, spared_before
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import DAWN, Lift, Recall, Report, Work
 from evidence_tool.verdict.keys import WHOLE, covered_by
@@ -15,7 +15,7 @@ from evidence_tool.verdict.partition import Result
 from evidence_tool.verdict.reasons import BUILD_FINDINGS, RANGE_CODES
 from evidence_tool.verdict.record import Check
 from evidence_tool.verdict.table import Fault, TableState
-from evidence_tool.verdict.taints import Failure, Rewrite, Spared, Taint
+from evidence_tool.verdict.taints import Failure, Rewrite, Taint
 
 EMPTIED, RECALLED = "empty_or_sampled_run", "recalled"
 
@@ -58,6 +58,13 @@ class BuildFaults:
             return
         result = Result(Check(PRODUCER, "failed", PRODUCER, reason="check_failed", finished_at=report.at), "")
         standing = self._standing("check_failed", PRODUCER)
+        waived_at = self._state.waivers[-1].at if self._state.waivers else DAWN
+        # A load that fails after a waiver has left other rows than those that were accepted.
+        standing &= {
+            (fault.taint.key, False)
+            for fault in self._state.faults
+            if fault.taint.failure.check == PRODUCER and fault.last_seen > waived_at
+        }
         for key in keys:
             if (key, False) not in standing:
                 failure = Failure(self._definition.id, key, "check_failed", report.at, PRODUCER)
@@ -83,7 +90,8 @@ class BuildFaults:
             since = DAWN if self._definition.divided or self._state.drifts else self._state.rebuilt_at
             return Taint(failure, WHOLE, max(since, self._state.whole.loaded_at))
         since = self._past.last_change(self._definition.id, key, at)
-        return Taint(failure, self._definition.rows_of(key), since, spared=Spared(key, at))
+        spared = spared_before(self._past, self._definition.id, key, at)
+        return Taint(failure, self._definition.rows_of(key), since, spared=spared)
 
     def _open(
         self, work: Work, code: str, keys: Iterable[str], only_run: bool = False, by_policy: bool = False

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evidence_tool.artifacts.model import FRESHNESS, PRODUCER, UNIT
 from evidence_tool.common import partitions
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import DAWN, INSTANT, AssetFact, Profiled, Work
+from evidence_tool.verdict.facts import DAWN, INSTANT, AssetFact, Profiled, Report, Work
 from evidence_tool.verdict.keys import WHOLE, covered_by, covers
 from evidence_tool.verdict.partition import Result
 from evidence_tool.verdict.record import Check
@@ -114,7 +114,8 @@ class CheckFaults:
             if check.dbt_id == failure.check and check.finished_at and check.finished_at < at
             if counts_as_pass(check, self._definition)
         ]
-        spared = Spared(key, track.partly_good_until if track.partly_good_until > DAWN else work.run_started)
+        good_until = track.partly_good_until if track.partly_good_until > DAWN else work.run_started
+        spared = spared_before(self._past, asset, key, good_until)
         return Taint(failure, key, _after(*max(passes, default=(DAWN, DAWN)), at), spared=spared)
 
     def note_change(self, keys: tuple[str, ...], at: datetime) -> None:
@@ -225,6 +226,14 @@ class CheckFaults:
         state = self._state
         state.past += [fault.taint for fault in state.faults if not fault.taint.is_open]
         state.faults = [fault for fault in state.faults if fault.taint.is_open]
+
+
+def spared_before(past: Past, asset: str, key: str, latest: datetime) -> Spared:
+    """From the first build, test or load of a partition on, its rows were there for any reader."""
+    facts = [fact for _, fact in past.covering(asset, key)]
+    moments = [fact.started for fact in facts if isinstance(fact, Work)]
+    moments += [fact.began or fact.at for fact in facts if isinstance(fact, Report)]
+    return Spared(key, min([latest, *moments]))
 
 
 def failing_statuses(definition: Definition) -> tuple[str, ...]:

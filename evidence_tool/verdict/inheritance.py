@@ -1,6 +1,6 @@
 """How taints pass from parents to an asset: a build copies those that it read, and a view shows them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -100,7 +100,9 @@ class Copier:
         definition: Definition,
         taints_of: TaintsOf,
         was_built: Callable[[str, datetime], bool],
+        backfills: Mapping[str, str],
     ) -> None:
+        self._backfills = backfills
         self._ended = [taint for taint in taints if not taint.is_open]
         self._open = [taint for taint in taints if taint.is_open]
         self._definition, self._taints_of, self._was_built = definition, taints_of, was_built
@@ -195,7 +197,7 @@ class Copier:
                 if (
                     taint.since <= reading.finished
                     and reading.started < taint.until
-                    and not _is_spared(taint, reading)
+                    and not _is_spared(taint, reading, self._backfills.get(reading.finished.isoformat()))
                 ):
                     yield taint, lookback
 
@@ -220,12 +222,13 @@ def _runs_reached(taint: Taint, reading: Reading) -> list[str]:
     return [key for key in reading.labels if may_share_rows(taint.key, key)]
 
 
-def _is_spared(taint: Taint, reading: Reading) -> bool:
+def _is_spared(taint: Taint, reading: Reading, furthest_key: str | None) -> bool:
+    """A backfill runs when later partitions, up to `furthest_key`, have been loaded already."""
     spared = taint.spared
     if spared is None or reading.finished > spared.until:
         return False
     if reading.labels:
-        return is_before(reading.labels[-1], spared.key)
+        return is_before(furthest_key or reading.labels[-1], spared.key)
     period = partitions.period_of(spared.key)
     return period is not None and reading.finished < utc(period.start)
 

@@ -60,6 +60,8 @@ class TableState(Struct, omit_defaults=True, gc=False):
     first_built: datetime = NEVER
     version: Work | None = None  # the newest build that was of every partition
     latest_key: str | None = None  # the last period that such a build was for
+    furthest_key: str | None = None  # the last period that any build was for, or was tried for
+    backfills: dict[str, str] = field(default_factory=dict)  # that key, when an earlier one was built
     last_batches: tuple[str, ...] = ()
     whole: PartitionFacts = field(default_factory=lambda: PartitionFacts(WHOLE, WHOLE))
     rebuilding: dict[str, datetime] = field(default_factory=dict)  # producers that replace every partition

@@ -21,7 +21,7 @@ from evidence_tool.verdict.facts import (
     WaiverGiven,
     Work,
 )
-from evidence_tool.verdict.keys import WHOLE
+from evidence_tool.verdict.keys import WHOLE, is_before
 from evidence_tool.verdict.partition import Result
 from evidence_tool.verdict.steps import Kind, Step
 from evidence_tool.verdict.table import CheckTrack, Span, TableState
@@ -74,6 +74,7 @@ class Timeline:
         keys, brief = keys_written(work, definition), work.without_checks()
         reads = definition.reads if work.reads is None else work.reads
         self._note_reads(reads)
+        self._note_period(work)
         if self._is_of_whole(work):
             state.whole.add_build(brief)
         if work.wrote or work.half_written:
@@ -88,6 +89,14 @@ class Timeline:
         if work.wrote and state.faults:
             self._checks.end_those_gone(work, keys, work.built_at)
         self._builds.add_build(work)
+
+    def _note_period(self, work: Work) -> None:
+        state = self._state
+        if work.labels and partitions.period_of(key := work.labels[-1]):
+            if state.furthest_key and is_before(key, state.furthest_key):
+                state.backfills[work.built_at.isoformat()] = state.furthest_key
+            else:
+                state.furthest_key = key
 
     def _new_version(self, work: Work) -> None:
         state = self._state

@@ -206,7 +206,13 @@ class _Update:
         while queue:
             _, asset = heapq.heappop(queue)
             self._remember(asset)
+            state = knowledge.state(asset)
+            inherited = state.inherited if state.waivers else None
             self._inherit(asset, due.pop(asset))
+            if (
+                inherited is not None and inherited != state.inherited
+            ):  # its own waiver may hide the difference
+                self._touches[asset].taints += [taint for taint in state.inherited if taint.is_open]
             if (moment := self._first_difference(asset)) == NEVER:
                 continue
             if asset not in fetched:
@@ -232,7 +238,11 @@ class _Update:
         if since == NEVER:
             return
         copier = Copier(
-            rewound(state.copied, since), definition, self._taints_of, partial(knowledge.was_built, asset)
+            rewound(state.copied, since),
+            definition,
+            self._taints_of,
+            partial(knowledge.was_built, asset),
+            state.backfills,
         )
         for reading in (
             new
