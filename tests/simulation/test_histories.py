@@ -1,0 +1,28 @@
+"""Random histories. `SIMULATION_DEPTH=20 pytest tests/simulation` tries twenty times as many."""
+
+from hypothesis import given, note, settings
+
+from tests.simulation import assertions
+from tests.simulation.ledgers import MemoryLedger
+from tests.simulation.scenarios import DEPTH, POLICY, scenario, seeds
+from tests.simulation.simulation import Simulation
+from tests.support.fixtures import HandClock, configure
+
+
+@settings(max_examples=250 * DEPTH)
+@given(random=seeds)
+def test_any_history(local_workspace, random):
+    local_workspace.clock = HandClock()
+    configure(local_workspace, policy=POLICY)
+    nodes, steps = scenario(random)
+    note(nodes)
+    simulation = Simulation(nodes, local_workspace, MemoryLedger)
+    for step in steps:
+        note(step)
+        simulation.play(step)
+        assertions.assert_each_answer_is_right(simulation)
+    assertions.assert_arrival_and_caching_change_nothing(simulation, random)
+    ending = random.choice(
+        (assertions.assert_a_rebuild_releases_all, assertions.assert_the_commands_finish_the_job)
+    )
+    ending(simulation)
