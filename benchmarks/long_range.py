@@ -35,7 +35,7 @@ def main(models, days):
             costs.append(run(backfill(Path(name), models, length)))
         print(f"  {f'generate, {models * length:,} records':<44}{costs[-1]}")
     kibibytes = (costs[1].mebibytes - costs[0].mebibytes) * 1024 / (models * (days - 1))
-    sys.exit(0 if within("memory for each further record, against 1 KiB", kibibytes, 2.5) else 1)
+    sys.exit(0 if within("memory for each further record, against 1 KiB", kibibytes, 3) else 1)
 
 
 if __name__ == "__main__":

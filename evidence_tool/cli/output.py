@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from evidence_tool.common import limits
+
 if TYPE_CHECKING:
     from rich.live import Live
     from rich.spinner import Spinner
@@ -44,7 +46,18 @@ def say(text: str | bytes, err: bool = False) -> None:
 def print_json(value: Any, indent: int = 2) -> None:
     import msgspec
 
-    say(msgspec.json.format(msgspec.json.encode(value), indent=indent))
+    def text(part: Any) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(part), indent=indent)
+
+    size = limits.RECORDS_AT_ONCE
+    if not (isinstance(value, list) and len(value) > size and indent > 0):
+        say(text(value))
+        return
+    # The same text, a part at a time.
+    say("[")
+    for start in range(0, len(value), size):
+        say(text(value[start : start + size])[2:-2] + b"," * (start + size < len(value)))
+    say("]")
 
 
 def show(value: T, as_json: bool, as_text: Callable[[T], str]) -> None:

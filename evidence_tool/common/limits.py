@@ -14,4 +14,6 @@ PARTITIONS_IN_RANGE = 10_000
 PROFILED_PARTITIONS = 100_000
 READS_BACK = 1000  # more partitions count as all
 PARTITION_KEY_CHARS = 500
+RECORDS_IN_RUN = 1_000_000  # assets times partitions
+RECORDS_AT_ONCE = 20_000  # a larger run is judged and stored in parts of this size
 REPORT_CELLS = 1_000_000

@@ -1,12 +1,13 @@
 """One run, judged against the ledger: its facts, what they change, and its records. Nothing is written."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evidence_tool.artifacts.model import Run
+from evidence_tool.common import limits
 from evidence_tool.common.times import stamp
 from evidence_tool.store import facts
 from evidence_tool.store.cache import FactsOnly
@@ -25,11 +26,13 @@ from evidence_tool.verdict.works import RunContext, works_of
 if TYPE_CHECKING:
     from evidence_tool.runs.profile_facts import Taken
 
+_Evaluations = Iterator[tuple[Slot, Evaluation]]
+
 
 class Judged(Struct):
     records: list[Record]
     draft: Draft | None  # None for a run of another target, which changes nothing
-    evaluations: dict[Slot, Evaluation]
+    evaluations: dict[Slot, Evaluation]  # as many as are worth their memory, to save making them again
     superseded: list[Slot]  # where a newer run stands, so that this one's verdict does not become the state
 
 
@@ -65,13 +68,19 @@ class RunJudge:
             draft = self._draft(works)
             evaluator = draft.evaluator
         by_slot = works_by_slot(works)
-        evaluations = _evaluated(evaluator, by_slot)
-        superseded = [slot for slot, found in evaluations.items() if not _is_of(found, context.run_id)]
-        as_recorded = evaluations | self._as_it_stood(evaluator, works, superseded)
-        records = [
-            writer.record(_of_record(as_recorded[slot], context.run_id), own) for slot, own in by_slot.items()
-        ]
-        return Judged([*records, *writer.dependencies.values()], draft, evaluations, superseded)
+        evaluations: dict[Slot, Evaluation] = {}
+        superseded, records = [], {}
+        for slot, found in _evaluated(evaluator, list(by_slot)):
+            if len(evaluations) < limits.RECORDS_AT_ONCE:
+                evaluations[slot] = found
+            if _is_of(found, context.run_id):
+                records[slot] = writer.record(_of_record(found, context.run_id), by_slot[slot])
+            else:
+                superseded.append(slot)
+        for slot, found in self._as_it_stood(evaluator, works, superseded):
+            records[slot] = writer.record(_of_record(found, context.run_id), by_slot[slot])
+        in_order = [records[slot] for slot in by_slot]
+        return Judged([*in_order, *writer.dependencies.values()], draft, evaluations, superseded)
 
     def _draft(self, works: list[Work]) -> Draft:
         ledger, known = self._ledger, self._known
@@ -86,10 +95,10 @@ class RunJudge:
             [*works, *profile_facts(ledger, draft.evaluator, self._profiles)], definitions, known
         )
 
-    def _as_it_stood(self, live: Evaluator, works: list[Work], slots: list[Slot]) -> dict[Slot, Evaluation]:
+    def _as_it_stood(self, live: Evaluator, works: list[Work], slots: list[Slot]) -> _Evaluations:
         """A run that arrives late is judged by what had happened when it ended."""
         if not slots:
-            return {}
+            return
         known, end = live.knowledge.all_definitions(), self._run.finished
         links = {
             asset: [*own.reads, *own.former_ids, *filter(None, [own.renamed_to])]
@@ -103,12 +112,14 @@ class RunJudge:
         evaluator = Evaluator(FactsOnly(self._ledger.db, wanted, happened_by=end), self._ledger.now)
         evaluator.knowledge.add(work for work in works if work.asset in wanted)
         evaluator.replay([asset for asset, definition in wanted.items() if not definition.renamed_to])
-        found = _evaluated(evaluator, slots)
-        if unsettled := [
-            slot for slot in slots if not _is_of(found[slot], works[0].run_id)
-        ]:  # as after a tie
-            found |= _evaluated(Evaluator.of(self._described.values(), works, self._ledger.now), unsettled)
-        return found
+        unsettled = []  # as after a tie
+        for slot, found in _evaluated(evaluator, slots):
+            if _is_of(found, works[0].run_id):
+                yield slot, found
+            else:
+                unsettled.append(slot)
+        if unsettled:
+            yield from _evaluated(Evaluator.of(self._described.values(), works, self._ledger.now), unsettled)
 
 
 def _with_results(run: Run) -> set[str]:
@@ -117,15 +128,16 @@ def _with_results(run: Run) -> set[str]:
     return nodes.union(*(checks[node].owners for node in nodes if node in checks))
 
 
-def _evaluated(
-    evaluator: Evaluator, slots: Sequence[Slot] | dict[Slot, list[Work]]
-) -> dict[Slot, Evaluation]:
-    present = {slot: (evaluator.knowledge.definition(slot[0]), slot[1]) for slot in slots}
-    evaluator.knowledge.load_slots((definition.id, key) for definition, key in present.values())
-    return {
-        slot: evaluator.evaluate(definition.id, definition.stored_key(key))
-        for slot, (definition, key) in present.items()
-    }
+def _evaluated(evaluator: Evaluator, slots: Sequence[Slot]) -> _Evaluations:
+    """Facts are fetched a part at a time."""
+    knowledge = evaluator.knowledge
+    for start in range(0, len(slots), limits.RECORDS_AT_ONCE):
+        if start:
+            knowledge.forget_facts()
+        part = {slot: knowledge.definition(slot[0]) for slot in slots[start : start + limits.RECORDS_AT_ONCE]}
+        knowledge.load_slots((definition.id, key) for (_, key), definition in part.items())
+        for slot, definition in part.items():
+            yield slot, evaluator.evaluate(definition.id, definition.stored_key(slot[1]))
 
 
 def _is_of(evaluation: Evaluation, run_id: str) -> bool:

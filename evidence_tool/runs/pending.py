@@ -13,6 +13,7 @@ from evidence_tool.verdict.describing import changed_definitions, moved_assets
 from evidence_tool.verdict.facts import INSTANT, AssetFact, Report, Started, Stopped
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.observed import keys_at_grain
+from evidence_tool.verdict.works import check_run_size
 
 
 def mark_pending(
@@ -27,6 +28,8 @@ def mark_pending(
 ) -> list[Started]:
     """Mark the assets, and the views that show them. A build for another target marks nothing."""
     described = define_project(project, workspace.config.policy)
+    partitioned = [asset for asset in assets if described[asset.id].dataset.partitioned]
+    check_run_size(len(partitioned) * len(keys))  # before dbt has changed anything
     with transaction(workspace) as ledger:
         known = ledger.evaluator.knowledge.all_definitions()
         if not relocate and moved_assets(known, described, {asset.id for asset in assets}):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
-from evidence_tool.common import partitions
+from evidence_tool.common import limits, partitions
 from evidence_tool.common.times import stamp
 from evidence_tool.store import states
 from evidence_tool.store.ledger import Db
@@ -29,7 +29,6 @@ KINDS: dict[State | None, str] = {
     "EXPIRED": "expired",
 }
 _EVENT_ON_ENTERING: dict[State, EventType] = {"READY": "READY", "FAILED": "FAIL", "EXPIRED": "EXPIRE"}
-_SLOTS_AT_ONCE = 20_000
 
 
 class Announcer:
@@ -61,6 +60,9 @@ class Announcer:
                 changed.append(new)
             if not self._silent and (new[:7] != old[:7] or note):
                 events += self._events(old, new, evaluation, note)
+            if len(changed) >= limits.RECORDS_AT_ONCE:
+                states.save(self._db, changed, events)
+                changed, events = [], []
         states.save(self._db, changed, events)
 
     def _touched(self, touches: Mapping[str, Touch]) -> list[PartitionState]:
@@ -135,8 +137,8 @@ def evaluated(
             yield state, live
         else:
             missing.append(state)
-    for start in range(0, len(missing), _SLOTS_AT_ONCE):
-        part = missing[start : start + _SLOTS_AT_ONCE]
+    for start in range(0, len(missing), limits.RECORDS_AT_ONCE):
+        part = missing[start : start + limits.RECORDS_AT_ONCE]
         if start:
             evaluator.knowledge.forget_facts()
         evaluator.knowledge.load_slots(state[:2] for state in part)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -55,18 +56,22 @@ def append_run(db: Db, bundle: Bundle, judgement: Judgement, store_id: str | Non
             **judgement._asdict(),
         )
     )
-    files = (
-        (record.asset_key, record.partition_key, file_name(record.report_path), body)
-        for record, body in zip(bundle.records, bundle.bodies, strict=True)
-    )
-    put_blocks(db, bundle.run_id, files)
+    records = bundle.records
+    order = sorted((_slot(record.asset_key, record.partition_key), at) for at, record in enumerate(records))
+    files = ((slot, file_name(records[at].report_path), bundle.body(at)) for slot, at in order)
+    _put_in_order(db, bundle.run_id, files)
     return chain
 
 
 def put_blocks(db: Db, run_id: str, files: Iterable[tuple[str, str, str, bytes]]) -> None:
     """Each file is given with its asset and its partition, then its name and its content."""
-    ordered = sorted((_slot(asset, key), name, body) for asset, key, name, body in files)
-    parts = (ordered[start : start + _BLOCK_RECORDS] for start in range(0, len(ordered), _BLOCK_RECORDS))
+    _put_in_order(
+        db, run_id, iter(sorted((_slot(asset, key), name, body) for asset, key, name, body in files))
+    )
+
+
+def _put_in_order(db: Db, run_id: str, files: Iterator[tuple[str, str, bytes]]) -> None:
+    parts = iter(lambda: list(islice(files, _BLOCK_RECORDS)), [])
     pack = packer()
     rows = [
         (run_id, part[0][0], pack(msgspec.msgpack.encode({name: body for _, name, body in part})))

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from evidence_tool.artifacts.model import InputFile
+from evidence_tool.common import limits
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store.validation import schema_faults
 from evidence_tool.verdict.record import Record
@@ -35,8 +36,11 @@ class Index(Struct, kw_only=True):
 class Bundle(Struct):
     run_id: str
     records: list[Record]
-    bodies: list[bytes]
+    bodies: list[bytes]  # of the first records, or of all. The rest are encoded again when they are needed
     index: bytes
+
+    def body(self, number: int) -> bytes:
+        return self.bodies[number] if number < len(self.bodies) else _pretty(self.records[number])
 
 
 def sha256(data: bytes) -> str:
@@ -49,7 +53,7 @@ def file_name(report_path: str) -> str:
 
 def pack(index: Index, records: list[Record]) -> Bundle:
     """Validate and encode the records, and list their digests in the index."""
-    bodies = []
+    bodies: list[bytes] = []
     for record in records:
         plain = msgspec.to_builtins(record)
         if faults := schema_faults(plain):
@@ -57,7 +61,9 @@ def pack(index: Index, records: list[Record]) -> Bundle:
                 f"The record of {record.asset_key} would not be valid: {faults[0]}. "
                 "Are dbt's artifacts unedited?"
             )
-        bodies.append(body := _pretty(record))
+        body = _pretty(record)
+        if len(bodies) < limits.RECORDS_AT_ONCE:
+            bodies.append(body)
         index.records[file_name(record.report_path)] = sha256(body)
     return Bundle(index.run_id, records, bodies, _pretty(index))
 

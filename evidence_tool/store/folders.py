@@ -23,16 +23,14 @@ _MANY_FILES = 200
 def write_folder(store: Path, bundle: Bundle) -> None:
     """Write under a hidden name, flush to disk, then rename. Call `confirm` after the commit."""
     draft = store / f"{_DRAFT}{bundle.run_id}"
-    files = [
-        (file_name(one.report_path), body) for one, body in zip(bundle.records, bundle.bodies, strict=True)
-    ]
     # One flush of the file system costs far less than thousands, one for each file.
-    together = sys.platform == "linux" and len(files) > _MANY_FILES
+    together = sys.platform == "linux" and len(bundle.records) > _MANY_FILES
     try:
         shutil.rmtree(draft, ignore_errors=True)  # left by a killed attempt at the same run
         draft.mkdir(parents=True)
-        for name, body in [*files, (INDEX_FILE, bundle.index)]:
-            _write(f"{draft}/{name}", body, flush=not together)
+        for number, record in enumerate(bundle.records):
+            _write(f"{draft}/{file_name(record.report_path)}", bundle.body(number), flush=not together)
+        _write(f"{draft}/{INDEX_FILE}", bundle.index, flush=not together)
         flush_folder(draft, whole_file_system=together)
         (store / f"{_MARK}{bundle.run_id}").touch()
         draft.rename(store / bundle.run_id)

@@ -16,6 +16,8 @@ from evidence_tool.artifacts.model import (
     Result,
     Run,
 )
+from evidence_tool.common import limits
+from evidence_tool.common.errors import EvidenceError
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.keys import WHOLE
@@ -45,14 +47,23 @@ def works_of(
     """`last_batches` gives the partitions that a microbatch model's newest build on record wrote."""
     by_node = results_by_node(run)
     maker = _WorkMaker(run, context, _ownerless_findings(run, by_node))
-    works: list[Work] = []
+    keyed, records = [], 0
     for seen in observe(run, by_node):
         asset, definition = seen.asset, definitions[seen.asset.id]
         keys = [WHOLE]
         if definition.dataset.partitioned:
             keys = record_keys(seen, context.keys, last_batches(asset.id) if asset.batch_grain else ())
-        works += maker.of_asset(seen, definition, keys)
-    return works
+        check_run_size(records := records + len(keys))
+        keyed.append((seen, definition, keys))
+    return [work for own in keyed for work in maker.of_asset(*own)]
+
+
+def check_run_size(records: int) -> None:
+    if records > limits.RECORDS_IN_RUN:
+        raise EvidenceError(
+            f"This run is over the limit of {limits.RECORDS_IN_RUN:,} records, which is its assets times "
+            "its partitions. Run dbt for a shorter range, or for fewer models, at a time."
+        )
 
 
 def _run_caveats(run: Run) -> tuple[str, ...]:

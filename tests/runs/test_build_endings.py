@@ -129,3 +129,10 @@ def test_a_ledger_that_is_down_after_dbt_has_run(here, artifacts, monkeypatch, t
     else:
         tool(*shlex.split(str(raised.value).split("`")[1])[1:])
         assert ask(here, "total", strict=True).usable
+
+
+def test_too_many_records_are_refused_before_dbt_builds(here, artifacts, monkeypatch):
+    monkeypatch.setattr("evidence_tool.common.limits.RECORDS_IN_RUN", 1)
+    with pytest.raises(EvidenceError, match="over the limit"):
+        fake_build(here, artifacts.build(partition=DAY, at=soon()), 0)
+    assert ask(here, "orders").usable
