@@ -19,9 +19,11 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Five of the example's days hold a fault, so `build` rightly exits 1. The gate then shows that it worked.
 demo: $(VENV)/.demo
 	@echo "Building the example's fortnight. dbt's own output goes to logs/dbt.log."
-	@$(BIN)/evidence_tool build --partition 2026-04-06..2026-04-19 -- --log-level none || test $$? = 1
+	@$(BIN)/evidence_tool build --partition 2026-04-06..2026-04-19 --promote -- --log-level none || test $$? = 1
 	@echo
 	@$(BIN)/evidence_tool gate fct_orders daily_revenue --partition 2026-04-17 --strict
+	@echo
+	@$(BIN)/python examples/dashboard.py
 	@echo
 	@echo "Open these in a browser:"
 	@$(BIN)/evidence_tool report

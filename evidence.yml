@@ -2,6 +2,10 @@
 version: 1
 
 policy:
+  # Dashboards read the marts from the schema `analytics`, which gets only released rows.
+  - match: {path: models/marts}
+    promote_to: analytics
+
   - match: {name: fct_orders}
     require_checks:
       - manifest_consistency

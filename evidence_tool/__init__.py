@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from evidence_tool.runs.generate import Provenance as Provenance
     from evidence_tool.runs.generate import generate as generate
     from evidence_tool.runs.live import live_gate as live_gate
+    from evidence_tool.runs.promote import promote as promote
     from evidence_tool.runs.recheck import recheck as recheck
     from evidence_tool.store.copying import copy_ledger as copy_ledger
     from evidence_tool.store.retention.prune import prune as prune
@@ -68,6 +69,7 @@ _HOMES = {
     "runs.build": ("build",),
     "runs.generate": ("Provenance", "generate"),
     "runs.live": ("live_gate",),
+    "runs.promote": ("promote",),
     "runs.recheck": ("recheck",),
     "store.copying": ("copy_ledger",),
     "store.retention.prune": ("prune",),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from evidence_tool.artifacts.changes import changes_of
+from evidence_tool.artifacts.changes import changes_of, macros_digest
 from evidence_tool.artifacts.model import Asset
 from evidence_tool.artifacts.nodes import Config, Macro, Meta, Node
 from evidence_tool.common import limits
@@ -27,7 +27,7 @@ def read_asset(
     path = (node.original_file_path or "").replace("\\", "/")
     table = node.alias or node.identifier or node.name
     microbatch = config.incremental_strategy == "microbatch" and config.materialized == "incremental"
-    rule = node.freshness
+    rule, changes = node.freshness, changes_of(kind, node, config, meta, macros)
     return Asset(
         id=asset_id,
         kind=kind,
@@ -56,7 +56,8 @@ def read_asset(
         iceberg_table=text(meta.iceberg_table),
         pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
         dagster_key=_dagster_key(node, config, meta),
-        changes=changes_of(kind, node, config, meta, macros),
+        changes=changes,
+        macros_digest=macros_digest(node, macros) if changes in ("partitions", "unknown") else None,
         reads_back=_reads_back(asset_id, meta.reads_back),
         full_refresh=config.full_refresh if isinstance(config.full_refresh, bool) else None,
         has_post_hook=len(config.post_hook) > len("null"),

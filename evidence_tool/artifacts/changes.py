@@ -1,7 +1,8 @@
 """Which partitions a successful build of a node changes."""
 
+import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import Raw
 
@@ -42,8 +43,17 @@ def changes_of(kind: str, node: Node, config: Config, meta: Meta, macros: Mappin
 
 def _uses_partition(node: Node, macros: Mapping[str, Macro]) -> bool:
     """In its own SQL, or in a macro that it calls."""
-    if _mentions_partition(node.raw_code):
-        return True
+    called = (macro.macro_sql for macro in _called_macros(node, macros))
+    return _mentions_partition(node.raw_code) or any(map(_mentions_partition, called))
+
+
+def macros_digest(node: Node, macros: Mapping[str, Macro]) -> str | None:
+    """dbt's checksum covers only the node's own file."""
+    code = sorted(bytes(macro.macro_sql) for macro in _called_macros(node, macros))
+    return hashlib.sha256(b"".join(code)).hexdigest()[:16] if code else None
+
+
+def _called_macros(node: Node, macros: Mapping[str, Macro]) -> Iterator[Macro]:
     seen: set[str] = set()
     pending = list((node.depends_on and node.depends_on.macros) or ())
     while pending:
@@ -56,11 +66,9 @@ def _uses_partition(node: Node, macros: Mapping[str, Macro]) -> bool:
             or macro_id.startswith("macro.dbt.")
         ):
             continue
-        if _mentions_partition(macro.macro_sql):
-            return True
+        yield macro
         seen.add(macro_id)
         pending += (macro.depends_on and macro.depends_on.macros) or ()
-    return False
 
 
 def _mentions_partition(jinja: Raw) -> bool:

@@ -58,6 +58,7 @@ class Asset(Struct, gc=False):
     pinned_snapshot: str | None = None
     dagster_key: tuple[str, ...] = ()
     changes: Changes = "whole"
+    macros_digest: str | None = None  # for a model whose compiled SQL differs from run to run
     reads_back: int | Literal["all"] = 0  # how many earlier partitions of its parents each one reads
     full_refresh: bool | None = None  # dbt's config, which overrules the flag
     has_post_hook: bool = False
@@ -128,7 +129,7 @@ class Result(Struct, gc=False):
     failures: int | None = None
     marker: Marker | None = None
     batches: dict[str, bool] | None = None  # a microbatch model's keys, and whether each succeeded
-    sql_digest: str | None = None  # of a view's compiled SQL
+    sql_digest: str | None = None  # of a view's or a whole table's compiled SQL
 
 
 class Invocation(Struct):

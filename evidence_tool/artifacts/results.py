@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Raw, Struct
 
 from evidence_tool.artifacts.assets import ASSET_KINDS, text, unlisted_asset
@@ -169,8 +170,9 @@ def _result(raw: _Result, invocation: Invocation, manifest: Manifest, path: Path
             assets[raw.unique_id] = unlisted_asset(raw.unique_id)
         if not assets[raw.unique_id].has_build:  # dbt 2.0 lists healthy ephemeral models as skipped
             return None
-        if assets[raw.unique_id].changes == "view" and len(raw.compiled_code) > len("null"):
-            result.sql_digest = hashlib.sha256(raw.compiled_code).hexdigest()[:16]
+        if assets[raw.unique_id].changes in ("view", "whole") and len(raw.compiled_code) > len("null"):
+            sql = str(msgspec.json.decode(raw.compiled_code))
+            result.sql_digest = hashlib.sha256(sql.encode()).hexdigest()[:16]
         if raw.batch_results and result.outcome != "unknown":
             result.batches = _batches(raw.batch_results, assets[raw.unique_id], raw.status)
     return result

@@ -30,6 +30,8 @@ from evidence_tool.store.workspace import Workspace
 @click.option(
     "--wait", type=duration, metavar="DURATION", help="Ask again until all are usable, for this long."
 )
+@click.option("--columns", metavar="A,B", multiple=True, help="Answer for just these columns.")
+@click.option("--promoted", is_flag=True, help="Answer for the promoted copy, not the working table.")
 @click.option("--live", is_flag=True, help="Take a profile first, to see a change made behind the tool.")
 @as_of_option
 @json_option
@@ -40,6 +42,8 @@ def gate(
     partition: str | None,
     strict: bool,
     wait: timedelta | None,
+    columns: tuple[str, ...],
+    promoted: bool,
     live: bool,
     as_of: datetime | None,
     as_json: bool,
@@ -65,6 +69,8 @@ def gate(
         strict=strict,
         wait=wait,
         as_of=as_of,
+        columns=columns or None,
+        promoted=promoted,
         on_wait=lambda held: say(waiting_text(held), err=True),
     )
     usable = all(answer.usable for answer in answers)

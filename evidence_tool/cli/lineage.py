@@ -183,6 +183,9 @@ def diff(
 @click.argument("metrics", metavar="[METRIC]...", nargs=-1)
 @partition_option("The partition or range. Default: unpartitioned.")
 @strict_option
+@click.option(
+    "--by-column", is_flag=True, help="A failure in columns that a metric does not read is only a note."
+)
 @as_of_option
 @json_option
 @model_options
@@ -192,6 +195,7 @@ def trust(
     metrics: tuple[str, ...],
     partition: str | None,
     strict: bool,
+    by_column: bool,
     as_of: datetime | None,
     as_json: bool,
     **given: Any,
@@ -207,6 +211,15 @@ def trust(
 
     workspace = open_workspace(choice.project_dir, given)
     graph = None if choice.defers_to_ledger(as_of) else choice.graph()
-    found = trusting.trust(workspace, graph, metrics, partition, strict=strict, as_of=as_of)
+    found = trusting.trust(
+        workspace,
+        graph,
+        metrics,
+        partition,
+        strict=strict,
+        as_of=as_of,
+        by_column=by_column,
+        target_dir=choice.target_dir,
+    )
     show(found, as_json, trust_text)
     answer_no_unless(all(one.usable for one in found))

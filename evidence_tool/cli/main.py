@@ -34,6 +34,10 @@ GROUPS = {
         "backfill": ("consumers", "Plan how to fix what is missing, failed or expired."),
     },
     "Pass releases on": {
+        "promote": (
+            "warehouse",
+            "Copy usable partitions to the promoted schema, where dashboards read them.",
+        ),
         "dispatch": ("consumers", "Run the consumers in evidence.yml whose datasets are usable."),
         "publish": ("publish", "Tell Airflow, Dagster, OpenLineage and webhooks what is new."),
     },

@@ -50,7 +50,9 @@ def explain(
     workspace.progress("Reading the project")
     exposures = read_manifest(target_dir).project.exposures if target_dir else []
     graph = None if choice.defers_to_ledger(as_of) else choice.graph_if_any()
-    told = explaining.explain(workspace, asset, partition, graph=graph, exposures=exposures, as_of=as_of)
+    told = explaining.explain(
+        workspace, asset, partition, graph=graph, exposures=exposures, as_of=as_of, target_dir=target_dir
+    )
     show(told, as_json, explanation_text)
 
 

@@ -144,6 +144,7 @@ class _Build(click.Command):
 @click.command(cls=_Build)
 @partition_option("The partition or range to build, such as 2026-04-17 or 2026-04-01..2026-04-30.")
 @_sources_option
+@click.option("--promote", is_flag=True, help="Then copy all that is usable to its promoted schema.")
 @dbt_option
 @_relocate_option
 @_provenance_options
@@ -154,6 +155,7 @@ class _Build(click.Command):
 def build(
     partition: str | None,
     sources: Path | None,
+    promote: bool,
     dbt: str | None,
     relocate: bool,
     project_dir: Path | None,
@@ -162,15 +164,15 @@ def build(
 ) -> None:
     """Run `dbt build`, and turn what it did into evidence.
 
-    Exits 1 if dbt failed or a selected asset is blocked. A run with --empty or --sample can exit 0,
-    and releases nothing.
+    Exits 1 if dbt failed, a selected asset is blocked or a promotion failed. A run with --empty or --sample
+    can exit 0, and releases nothing.
 
     \b
     Example:
       evidence_tool build --partition 2026-04-17
       evidence_tool build --partition 2026-04-06..2026-04-12 -- --select +fct_orders
     """
-    from evidence_tool.render.warehouse import restated_lines
+    from evidence_tool.render.warehouse import promotions_text, restated_lines
     from evidence_tool.runs import build as building
     from evidence_tool.runs.arguments import project_dir_in
 
@@ -183,6 +185,7 @@ def build(
         sources=sources,
         dbt=dbt,
         output=output,
+        promote=promote,
         relocate=relocate,
         provenance=_provenance(given),
     )
@@ -191,6 +194,8 @@ def build(
         _tell(workspace, built.generated, **given)
         if built.rechecked and built.rechecked.restated:
             say("\n".join(restated_lines(built.rechecked)), err=given["as_json"])
+        if built.promotions:
+            say("\n" + promotions_text(built.promotions), err=given["as_json"])
     else:
         say(
             "dbt stopped before it touched any asset. No evidence was written, and no state changed.",

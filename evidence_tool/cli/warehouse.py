@@ -1,4 +1,4 @@
-"""`recheck`: the commands that reach the warehouse, and build nothing."""
+"""`recheck` and `promote`: the commands that reach the warehouse, and build nothing."""
 
 import sys
 
@@ -10,6 +10,7 @@ from evidence_tool.cli.options import (
     json_option,
     partition_option,
     split_dbt_args,
+    strict_option,
     workspace_options,
 )
 from evidence_tool.cli.output import answer_no_unless, show
@@ -46,3 +47,43 @@ def recheck(
     rechecked = rechecking.recheck(workspace, assets, partition, dbt_args, dbt=dbt, output=output)
     show(rechecked, as_json, rechecked_text)
     answer_no_unless(rechecked.ok)
+
+
+@click.command()
+@_words
+@partition_option("The partition or range to copy. Default: all that are usable.")
+@strict_option
+@click.option("--dry-run", is_flag=True, help="List what would be copied and removed, and change nothing.")
+@dbt_option
+@by_option
+@json_option
+@workspace_options
+def promote(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    partition: str | None,
+    strict: bool,
+    dry_run: bool,
+    dbt: str | None,
+    as_json: bool,
+) -> None:
+    """Copy usable partitions to the promoted schema, where dashboards read them.
+
+    With no ASSET, it takes all that policy promotes. It also removes bad rows where policy says `withdraw`,
+    and writes the table evidence_status. Exits 1 if something that was usable could not be copied.
+
+    \b
+    Example:
+      evidence_tool promote
+      evidence_tool promote fct_orders --partition 2026-04-17 --dry-run
+    """
+    from evidence_tool.render.warehouse import promotions_text
+    from evidence_tool.runs import promote as promoting
+
+    assets, dbt_args = split_dbt_args(words)
+    output = sys.stderr if as_json else None
+    promotions = promoting.promote(
+        workspace, assets, partition, dbt_args, strict=strict, dry_run=dry_run, dbt=dbt, output=output
+    )
+    show(promotions, as_json, promotions_text)
+    answer_no_unless(promotions.ok)

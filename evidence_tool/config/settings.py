@@ -21,6 +21,7 @@ class Consumer(Struct, frozen=True):
     retry_delay: timedelta = timedelta(0)
     timeout: timedelta | None = None
     deadline: timedelta | None = None
+    after_promotion: bool = False
 
 
 class Lakehouse(Struct, frozen=True):
@@ -72,6 +73,7 @@ class Config(Struct, frozen=True):
     consumers: dict[str, Consumer] = {}
     alert_command: tuple[str, ...] = ()
     lakehouse: Lakehouse | None = None
+    status_schema: str | None = None
     publish: dict[str, AirflowSettings | DagsterSettings | OpenLineageSettings | WebhookSettings] = {}
 
 

@@ -4,12 +4,14 @@ from collections.abc import Container
 from datetime import datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from evidence_tool.common import partitions
 from evidence_tool.common.partitions import Grain
 from evidence_tool.common.times import stamp, utc
 from evidence_tool.config.settings import Consumer
 from evidence_tool.datasets.answers import Answer, answer_from
+from evidence_tool.datasets.promoted import PromotedCopies
 from evidence_tool.store import states
 from evidence_tool.store.bundle import sha256
 from evidence_tool.store.triggers import Reliance
@@ -35,6 +37,7 @@ class Needs:
         grains = {period.grain for key in self._stored if (period := partitions.period_of(key))}
         self._grain = consumer.grain or next((grain for grain in _GRAIN_PREFERENCE if grain in grains), None)
         self._partitioned = bool(partitioned)
+        self._copies = PromotedCopies(view)
         self._parts: dict[str, list[Evaluation]] = {}
         view.evaluator.knowledge.load(
             [definition.id for definition in self.definitions], keys or self._stored
@@ -75,12 +78,26 @@ class Needs:
 
     def missing(self, key: str) -> list[Answer]:
         if all(part.is_usable(self.consumer.strict) for part in self.parts(key)):
-            return []
+            return self._unpromoted(key) if self.consumer.after_promotion else []
         answers = (
             answer_from(self._view.evaluator.answer(need.id, key), key, self.consumer.strict)
             for need in self.definitions
         )
         return [answer for answer in answers if not answer.usable]
+
+    def _unpromoted(self, key: str) -> list[Answer]:
+        """Of the needs that policy promotes, those whose copy does not yet have the working table's rows."""
+        statuses = [self._copies.status(need, key, self.consumer.strict) for need in self.definitions]
+        if not any(statuses):
+            reason = "it runs after promotion, and policy promotes none of its needs"
+            return [Answer(self.definitions[0].id, key, False, "unknown", "NONE", reason, key)]
+        return [
+            replace(status.answer, usable=False, reason="not promoted yet")
+            if status.behind
+            else status.answer
+            for status in statuses
+            if status and (status.behind or not status.answer.usable)
+        ]
 
     def parts(self, key: str) -> list[Evaluation]:
         """The evaluation of each stored partition that answers for the key."""

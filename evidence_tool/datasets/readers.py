@@ -8,20 +8,25 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import did_you_mean
 from evidence_tool.datasets.answers import Answer, with_strictness
 from evidence_tool.datasets.causes import Cause
+from evidence_tool.datasets.column_reach import ColumnReach
 from evidence_tool.datasets.trust import (
     Graph,
     Trust,
     TrustEvaluator,
+    columns_in,
     find_metric,
     metric_nodes,
     recorded_graphs,
     summed,
 )
 from evidence_tool.lineage.reach import Reach
+from evidence_tool.lineage.schema import Node
 from evidence_tool.store.view import LedgerView
+from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.evaluation import State, Verdict, is_usable
 from evidence_tool.verdict.facts import ProjectDescribed
 from evidence_tool.verdict.keys import WHOLE
+from evidence_tool.verdict.taints import Failure
 
 _STATES: dict[Verdict, State] = {"blocked": "SKIPPED", "unknown": "NONE"}
 
@@ -126,6 +131,35 @@ class Readers:
                 for table in self._reach(graph, WHOLE).of(node["id"]).tables
                 for dataset in matching(table)
             )
+        ]
+
+    def metrics_reached(
+        self, failures: Collection[Failure], reach: ColumnReach, among: Collection[str]
+    ) -> list[str]:
+        """Those of the metrics named that read a column which one of the failures spoils."""
+        evaluator = self._evaluator
+        below = reachable(self._view.graph.children, {failure.asset for failure in failures})
+
+        def is_reached(graph: Graph, node: Node) -> bool:
+            read, tables = (
+                evaluator.columns_read(graph, node),
+                self._reach(graph, WHOLE).of(node["id"]).tables,
+            )
+            assets = {
+                dataset.id for table in tables for dataset in evaluator.relations.matching(table)
+            } & below
+            return any(
+                (columns := columns_in(read, asset)) is None
+                or reach.spoils(failure, evaluator.definitions[asset], columns)
+                for asset in assets
+                for failure in failures
+            )
+
+        return [
+            node["name"]
+            for graph in self.graphs
+            for node in metric_nodes(graph)
+            if node["name"] in among and is_reached(graph, node)
         ]
 
     def exposures_reading(self, assets: Collection[str], metrics: Collection[str]) -> list[str]:

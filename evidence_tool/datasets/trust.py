@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
+from evidence_tool.artifacts.project import find_target_dir
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import Period
 from evidence_tool.common.text import join_truncated
 from evidence_tool.datasets.causes import Cause, Causes
+from evidence_tool.datasets.column_reach import ColumnReach, Columns
 from evidence_tool.datasets.relations import Relations, is_ambiguous
 from evidence_tool.lineage.lookup import METRIC_KINDS, NodeIndex
+from evidence_tool.lineage.metric_columns import MetricColumns, metric_columns
 from evidence_tool.lineage.reach import Need, Reach
 from evidence_tool.lineage.schema import GraphLike, Node
 from evidence_tool.store.view import LedgerView, reading
@@ -50,10 +54,14 @@ def trust(
     *,
     strict: bool = False,
     as_of: datetime | None = None,
+    by_column: bool = False,
+    target_dir: Path | str | None = None,
 ) -> list[MetricTrust]:
     """The verdict of each metric named, or of all, for each partition.
 
-    `graph` is `Engine.lineage()`. Without one, the metrics are those on record in the ledger.
+    `graph` is `Engine.lineage()`. Without one, the metrics are those on record in the ledger. With
+    `by_column`, a failure in other columns than a metric reads is only a note. The models' SQL is then read
+    from `target_dir`, or from the project's.
     """
     found = []
     with reading(workspace, as_of) as view:
@@ -65,10 +73,17 @@ def trust(
             where = "The model has" if graph else "The ledger knows"
             raise EvidenceError(f"{where} no metrics to trust. Declare some, or choose a model with --model.")
         evaluator = TrustEvaluator(view)
+        if by_column:
+            evaluator.judge_by_column(Path(target_dir or find_target_dir(workspace.project_dir)))
         for key in partitions.expand(partition):
             reaches = {id(own): Reach(own, key) for own in graphs}
             for own, node in chosen:
-                told = evaluator.of_node(reaches[id(own)], node["id"], key)
+                told = evaluator.of_node(
+                    reaches[id(own)],
+                    node["id"],
+                    key,
+                    evaluator.columns_read(own, node) if by_column else None,
+                )
                 usable = is_usable(told.verdict, strict)
                 found.append(MetricTrust(node["name"], key, usable, told.verdict, told.summary, told.causes))
     return found
@@ -106,13 +121,25 @@ class TrustEvaluator:
         self.definitions = view.definitions()
         self.relations = Relations(definition.dataset for definition in self.definitions.values())
         self._causes = Causes(view.evaluator)
-        self._by_slot: dict[tuple[str, str], list[Cause]] = {}
-        self._by_need: dict[tuple[str, Need], list[Cause]] = {}
+        self._by_slot: dict[tuple[str, str, Columns], list[Cause]] = {}
+        self._by_need: dict[tuple[str, Need, MetricColumns | None], list[Cause]] = {}
+        self._column_reach = ColumnReach(view, None)
+        self._columns: dict[int, dict[str, MetricColumns]] = {}
 
-    def of_node(self, reach: Reach, node_id: str, key: str) -> Trust:
-        """A metric, dataset or table of the graph."""
+    def judge_by_column(self, target_dir: Path) -> None:
+        self._column_reach = ColumnReach(self._view, target_dir)
+
+    def columns_read(self, graph: Graph, metric: Node) -> MetricColumns:
+        if id(graph) not in self._columns:
+            self._columns[id(graph)] = metric_columns(graph)
+        return self._columns[id(graph)][metric["name"]]
+
+    def of_node(self, reach: Reach, node_id: str, key: str, read: MetricColumns | None = None) -> Trust:
+        """A metric, dataset or table of the graph. With `read`, only those columns count."""
         reads = reach.of(node_id)
-        causes = [cause for table, need in reads.tables.items() for cause in self._of_table(table, need)]
+        causes = [
+            cause for table, need in reads.tables.items() for cause in self._of_table(table, need, read)
+        ]
         unread = reads.not_understood or (() if reads.tables else (node_id,))
         causes += [Cause(node, key, "unknown", "what it reads is not wholly understood") for node in unread]
         return summed(causes, "all that it reads is released")
@@ -131,11 +158,13 @@ class TrustEvaluator:
             else [dataset for dataset in matches if state(dataset.id).newest > DAWN] or matches
         )
 
-    def _of_table(self, table_id: str, need: Need) -> list[Cause]:
-        if (table_id, need) not in self._by_need:
+    def _of_table(self, table_id: str, need: Need, read: MetricColumns | None) -> list[Cause]:
+        if (table_id, need, read) not in self._by_need:
             datasets = self.datasets_of(table_id)
             causes = [
-                cause for dataset in datasets for cause in self._of_need(self.definitions[dataset.id], need)
+                cause
+                for dataset in datasets
+                for cause in self._of_need(self.definitions[dataset.id], need, columns_in(read, dataset.id))
             ]
             if not datasets:
                 rivals = join_truncated([dataset.id for dataset in self.relations.matching(table_id)])
@@ -145,10 +174,10 @@ class TrustEvaluator:
                     else "no dataset in the ledger is this table"
                 )
                 causes = [Cause(table_id, partitions.span(list(need.keys)), "unknown", reason)]
-            self._by_need[table_id, need] = _folded(causes)
-        return self._by_need[table_id, need]
+            self._by_need[table_id, need, read] = _folded(causes)
+        return self._by_need[table_id, need, read]
 
-    def _of_need(self, definition: Definition, need: Need) -> list[Cause]:
+    def _of_need(self, definition: Definition, need: Need, columns: Columns) -> list[Cause]:
         asset, keys, causes = definition.id, list(need.keys), []
         column = (definition.partition_column or "").strip('"`[]').lower()
         # Rows that another column dates can lie in any partition.
@@ -172,14 +201,23 @@ class TrustEvaluator:
             reason = f"{why}, and any rows {' or '.join(edges)} have no evidence"
             causes.append(Cause(asset, partitions.span(keys), "note", reason))
         self._evaluator.knowledge.load([asset], keys)
-        return [cause for key in keys for cause in self._of_slot(asset, key)] + causes
+        return [cause for key in keys for cause in self._of_slot(asset, key, columns)] + causes
 
-    def _of_slot(self, asset: str, key: str) -> list[Cause]:
-        key = self._evaluator.knowledge.definition(asset).stored_key(key)
-        if (asset, key) not in self._by_slot:
-            parts = (part for part in self._evaluator.parts(asset, key) if part.verdict != "release")
-            self._by_slot[asset, key] = [cause for part in parts for cause in self._causes.of(part)]
-        return self._by_slot[asset, key]
+    def _of_slot(self, asset: str, key: str, columns: Columns = None) -> list[Cause]:
+        definition = self._evaluator.knowledge.definition(asset)
+        slot = asset, (key := definition.stored_key(key)), columns
+        if slot not in self._by_slot:
+            relevant = None if columns is None else self._column_reach.filter_for(definition, columns)
+            parts = (
+                part for part in self._evaluator.parts(asset, key, relevant) if part.verdict != "release"
+            )
+            self._by_slot[slot] = [cause for part in parts for cause in self._causes.of(part)]
+        return self._by_slot[slot]
+
+
+def columns_in(read: MetricColumns | None, asset: str) -> Columns:
+    """Where a metric names no column of the asset, it may know the table under another id."""
+    return (read.read_in(asset) or None) if read else None
 
 
 def _unbounded(stored: list[Period], need: Need) -> Iterator[str]:

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from evidence_tool.artifacts.model import FIVE_CHECKS
-from evidence_tool.common.text import join_truncated, printable
+from evidence_tool.common.text import count, join_truncated, printable
 from evidence_tool.render.terminal import table
 from evidence_tool.review.init import Advice, PackageAdvice
 from evidence_tool.review.properties import Addition
@@ -51,7 +51,12 @@ def init_text(advice: Advice) -> str:
         for model in advice.models
     ]
     config = f"Wrote {advice.config}." if advice.config_written else f"Left {advice.config} as it is."
-    sections = [[printable(config)], table(rows, _HEADER), [_LEGEND], _edits(advice.additions)]
+    sections = [
+        [printable(config), *_profiles(advice)],
+        table(rows, _HEADER),
+        [_LEGEND],
+        _edits(advice.additions),
+    ]
     sections += [_packages(advice.packages), [] if advice.package_installed else [_INSTALL.rstrip()]]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
@@ -79,6 +84,28 @@ def init_yaml(advice: Advice) -> str:
     return (models if parts else "# No further check can be inferred.\n") + _BY_HAND
 
 
+def _profiles(advice: Advice) -> list[str]:
+    """What the policy that was written costs. Where evidence.yml was left alone, that policy is offered."""
+    profiling = advice.profiling
+    if profiling is None or not profiling.rules:
+        return []
+    marts = count(len(profiling.read_whole) + len(profiling.read_by_partition), "mart")
+    lines = [f"It profiles {marts}." if advice.config_written else f"The policy below would profile {marts}."]
+    lines[0] += " That costs each `evidence_tool build` one more start of dbt, and one query of each:"
+    if profiling.read_whole:
+        lines.append(f"  all rows of {join_truncated(profiling.read_whole, 8)}")
+    if profiling.read_by_partition:
+        lines.append(
+            f"  the run's partitions and the 7 before of {join_truncated(profiling.read_by_partition, 8)}"
+            " (the first time, 112 days)"
+        )
+    lines.append("A query reads every column, and is billed like a `select *` of those rows.")
+    offer = (
+        [] if advice.config_written else ["", indent(block_yaml({"policy": profiling.rules}), "  ").rstrip()]
+    )
+    return [*map(printable, lines), *offer]
+
+
 def _mark(model: ModelAdvice, kind: str) -> str:
     if kind in model.has:
         return "yes"
@@ -90,9 +117,7 @@ def _edits(additions: list[Addition]) -> list[str]:
     for addition in additions:
         if addition.written:
             added[addition.file] += len(addition.tests) - addition.repeated
-    lines = [
-        f"Added {count} {'check' if count == 1 else 'checks'} to {file}." for file, count in added.items()
-    ]
+    lines = [f"Added {count(number, 'check')} to {file}." for file, number in added.items()]
     lines += [
         f"{_label(addition)} is left to you ({addition.file or 'no entry'}): {addition.obstacle}."
         for addition in additions

@@ -2,6 +2,7 @@
 
 from evidence_tool.common.text import count, join_truncated, printable
 from evidence_tool.common.times import format_time
+from evidence_tool.datasets.promoted import CopyStatus
 from evidence_tool.datasets.trust import MetricTrust
 from evidence_tool.render.datasets import command_lines
 from evidence_tool.render.terminal import heading, painted, section, table
@@ -72,15 +73,25 @@ def explanation_text(explanation: Explanation) -> str:
         ],
     )
     metrics = "none on record" if explanation.metrics is None else join_truncated(explanation.metrics, 8)
-    lines += section(
-        "Affects",
-        [
-            row
-            for row in (("Metrics", metrics), ("Exposures", join_truncated(explanation.exposures, 8)))
-            if row[1]
-        ],
-    )
+    affected = {
+        "Metrics": metrics,
+        "Failed columns": join_truncated(explanation.failed_columns, 8),
+        "Metrics that read them": explanation.metrics_reached is not None
+        and (join_truncated(explanation.metrics_reached, 8) or "none"),
+        "Exposures": join_truncated(explanation.exposures, 8),
+    }
+    lines += section("Affects", [row for row in affected.items() if row[1]])
+    lines += section("Promoted copy", _copy_facts(explanation.promoted) if explanation.promoted else [])
     return "\n".join(lines + command_lines("Next", explanation.commands, explanation.advice))
+
+
+def _copy_facts(copy: CopyStatus) -> list[tuple[str, str]]:
+    facts = {
+        "Table": copy.promoted_at and f"{copy.relation}, since {format_time(copy.promoted_at)}",
+        "Usable": f"{'yes' if copy.answer.usable else 'no'}: {copy.answer.reason}",
+        "Waiting": copy.behind and copy.promoted_at and "a newer version in the working table",
+    }
+    return [(name, value) for name, value in facts.items() if value]
 
 
 def _other_findings(explanation: Explanation) -> list[str]:

@@ -3,6 +3,10 @@ version: 1
 
 ## What is asked of assets. Requirements add up; for other settings, the last matching rule wins.
 # policy:
+#   # Copy released rows to this schema, for dashboards to read: `evidence_tool build --promote`.
+#   - match: {tag: finance}
+#     promote_to: analytics
+#
 #   # Block a mart unless these kinds of check ran on it. Any dbt test's name is a kind.
 #   - match: {path: models/marts}
 #     require_checks: [row_count, unique]

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
 from evidence_tool.artifacts.model import Exposure
+from evidence_tool.artifacts.project import find_target_dir
 from evidence_tool.common import partitions
 from evidence_tool.datasets.answers import Answer, answer_from
 from evidence_tool.datasets.causes import Cause, Causes
+from evidence_tool.datasets.column_reach import ColumnReach
 from evidence_tool.datasets.gate import is_reader
+from evidence_tool.datasets.promoted import CopyStatus, PromotedCopies
 from evidence_tool.datasets.readers import Readers
 from evidence_tool.datasets.trust import Graph
 from evidence_tool.datasets.waivers import Waiver, as_waiver, waivers_of
@@ -25,7 +29,7 @@ from evidence_tool.verdict.facts import Measured, Work
 from evidence_tool.verdict.keys import WHOLE, covers
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check, Decision, Record
-from evidence_tool.verdict.wording import describe_reason, describe_restatement, why
+from evidence_tool.verdict.wording import describe_reason, describe_restatement, short_name, why
 
 
 class Attempt(Struct):
@@ -55,6 +59,9 @@ class Explanation(Struct):
     archive: str | None = None  # where the record's file is, if its run was pruned
     profile: Measured | None = None  # of its rows as they are now
     restated: str | None = None  # how they differ from the version before
+    promoted: CopyStatus | None = None  # for an asset that policy promotes
+    failed_columns: list[str] = []  # where every failure is confined to columns: as asset.column
+    metrics_reached: list[str] | None = None  # and then those of `metrics` that read what they spoil
 
 
 def explain(
@@ -65,10 +72,12 @@ def explain(
     graph: Graph | None = None,
     exposures: Sequence[Exposure] = (),
     as_of: datetime | None = None,
+    target_dir: Path | str | None = None,
 ) -> Explanation:
     """`asset` may also be `exposure:NAME` or `metric:NAME`.
 
-    `graph` and `exposures` default to those on record.
+    `graph` and `exposures` default to those on record. The models' SQL is read from `target_dir`, or from the
+    project's, where a failure is confined to columns.
     """
     key = partitions.single(partition)
     with reading(workspace, as_of) as view:
@@ -77,8 +86,12 @@ def explain(
             told = _of_reader(workspace, view, readers, asset.strip(), key)
         else:
             told = _of_dataset(workspace, view, readers, view.require(asset), key)
+            reach = ColumnReach(view, Path(target_dir or find_target_dir(workspace.project_dir)))
+            _add_columns(told, view.evaluator.answer(told.dataset.id, key), readers, reach)
     if not told.commands:
-        if told.answer.usable and workspace.config.consumers:
+        if told.answer.usable and told.promoted and told.promoted.behind:
+            told.commands = [workspace.command("promote", told.dataset.id, partition=key)]
+        elif told.answer.usable and workspace.config.consumers:
             told.commands = [workspace.command("dispatch", partition=key)]
         else:
             told.commands = [workspace.command("gate", told.dataset.id, partition=key)]
@@ -111,6 +124,7 @@ def _of_dataset(
     below = reachable(view.graph.children, [asset])
     told.metrics = readers.metrics_reading(below) if readers.graphs else None
     told.exposures = readers.exposures_reading(below, told.metrics or [])
+    told.promoted = PromotedCopies(view).status(definition, key)
     if evaluation.pending_since:
         return told
     codes = [code for code in evaluation.reason_codes if code in REASONS]
@@ -124,6 +138,17 @@ def _of_dataset(
         told.target, told.recorded_by = run[0].target, run[1]
     told.commands = commands_for(workspace, view, evaluation, key)
     return told
+
+
+def _add_columns(told: Explanation, evaluation: Evaluation, readers: Readers, reach: ColumnReach) -> None:
+    taints = [*evaluation.faults, *evaluation.upstream]
+    if taints and all(taint.failure.columns and taint.scope == "rows" for taint in taints):
+        failures = {taint.failure for taint in taints}
+        told.failed_columns = sorted(
+            {f"{short_name(own.asset)}.{name}" for own in failures for name in own.columns}
+        )
+        if told.metrics:
+            told.metrics_reached = readers.metrics_reached(failures, reach, told.metrics)
 
 
 def _other_attempts(view: LedgerView, evaluation: Evaluation, standing: Record | None) -> list[Attempt]:

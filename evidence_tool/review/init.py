@@ -1,4 +1,4 @@
-"""`init`: a commented evidence.yml, and the checks that each model lacks."""
+"""`init`: an evidence.yml that profiles the marts, and the checks that each model lacks."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -13,11 +13,10 @@ from evidence_tool.artifacts.project import PROJECT_FILE, find_project_dir, find
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.files import write_text
 from evidence_tool.config.load import CONFIG_FILE, find_config, load_config
+from evidence_tool.review.first_policy import Profiling, config_text, first_policy
 from evidence_tool.review.properties import Addition, Properties
 from evidence_tool.review.suggestions import ModelAdvice, advise
 from evidence_tool.verdict.policy import policy_for
-
-_TEMPLATE = Path(__file__).with_name("evidence.template.yml")
 
 
 class PackageAdvice(Struct):
@@ -35,6 +34,7 @@ class Advice(Struct):
     models: list[ModelAdvice]
     additions: list[Addition] = []
     packages: list[PackageAdvice] = []
+    profiling: Profiling | None = None  # None where evidence.yml already profiles something
 
 
 def init(
@@ -70,8 +70,11 @@ def init(
         for asset in by_package.pop(project.name, [])
     ]
     additions = Properties(folder, project).additions(models, write)
-    if config is None:
-        write_text(folder / CONFIG_FILE, _TEMPLATE.read_text(encoding="utf-8"))
+    profiling = (
+        None if any(rule.profile or rule.promote_to for rule in policy) else first_policy(project, models)
+    )
+    if profiling and config is None:
+        write_text(folder / CONFIG_FILE, config_text(profiling))
     packages = [
         PackageAdvice(name, unchecked, _rule_for(name))
         for name, assets in sorted(by_package.items())
@@ -81,7 +84,9 @@ def init(
             ]
         )
     ]
-    return Advice(str(folder / CONFIG_FILE), config is None, is_installed, models, additions, packages)
+    return Advice(
+        str(folder / CONFIG_FILE), config is None, is_installed, models, additions, packages, profiling
+    )
 
 
 def _parsed_target(folder: Path, target_dir: Path | str | None) -> Path:

@@ -23,7 +23,9 @@ from evidence_tool.runs.pending import end_pending, give_up, mark_pending
 from evidence_tool.runs.process import Dbt, find_dbt
 from evidence_tool.runs.profile_facts import Taken
 from evidence_tool.runs.profiled_build import recorded_profiles, with_profiles
+from evidence_tool.runs.promote import Promoter, Promotions, describe_failures, require_promotion
 from evidence_tool.runs.recheck import Rechecked, Rechecker
+from evidence_tool.runs.status_tables import refresh_status
 from evidence_tool.runs.steps import Steps
 from evidence_tool.runs.unrecorded import with_remedy
 from evidence_tool.store.errors import LedgerError, again_if_cut_off
@@ -37,6 +39,7 @@ class Built(Struct):
     selected: set[str] = set()
     interrupted: bool = False
     rechecked: Rechecked | None = None  # the other partitions that its profiles found changed
+    promotions: Promotions | None = None
 
     @property
     def ok(self) -> bool:
@@ -49,7 +52,8 @@ class Built(Struct):
         blocked |= any(
             own.answer.verdict == "blocked" and own.answer.asset in self.selected for own in restated
         )
-        return not (self.dbt_exit_status or self.interrupted or blocked)
+        unpromoted = self.promotions is not None and not self.promotions.ok
+        return not (self.dbt_exit_status or self.interrupted or blocked or unpromoted)
 
 
 def build(
@@ -62,10 +66,13 @@ def build(
     output: IO[Any] | None = None,
     provenance: Provenance | None = None,
     relocate: bool = False,
+    promote: bool = False,
 ) -> Built:
     """Mark the selection `PENDING`, run dbt with its output going to `output`, and store the evidence."""
     require_pyiceberg(workspace.config.lakehouse)
     workspace.signing_key  # noqa: B018 (an unusable one is refused before dbt changes anything)
+    if promote:
+        require_promotion(workspace)
     arguments = DbtArguments(dbt_args, workspace.project_dir, partition)
     freshness = read_freshness(Path(sources)) if sources else None
     token = uuid.uuid4().hex
@@ -103,7 +110,7 @@ def build(
             if covers_assets(run):
                 run = with_freshness(run, *freshness) if freshness else run
                 keys = run_keys(run, None)
-                if any(rule.profile for rule in workspace.config.policy):
+                if any(rule.profile or rule.promote_to for rule in workspace.config.policy):
                     run, profiles = with_profiles(workspace, program, arguments, run, keys, output, relocate)
                 generated = again_if_cut_off(
                     lambda: record_run(workspace, run, keys, False, provenance, relocate, profiles)
@@ -122,15 +129,23 @@ def build(
             raise
         again_if_cut_off(lambda: end_pending(workspace, marks))
         built = Built(status, generated, selected)
-        if generated and profiles:
-            built.rechecked = Rechecker(workspace, program, arguments, output, provenance).recheck(
-                recorded_profiles(workspace, profiles)
-            )
-            own = {(record.asset_key, record.partition_key) for record in generated.records}
-            built.rechecked.restated = [
-                found
-                for found in built.rechecked.restated
-                if (found.answer.asset, found.answer.partition) not in own
-            ]
+        if generated and not (generated.dry_run or program.interrupted):
+            _follow_up(built, Rechecker(workspace, program, arguments, output, provenance), profiles, promote)
         built.interrupted = program.interrupted
         return built
+
+
+def _follow_up(built: Built, checker: Rechecker, profiles: list[Taken], promote: bool) -> None:
+    """What needs the run to be on record: the checks of other partitions that changed, and promotion."""
+    workspace, records = checker.workspace, built.generated.records if built.generated else ()
+    if profiles:
+        built.rechecked = rechecked = checker.recheck(recorded_profiles(workspace, profiles))
+        own = {(record.asset_key, record.partition_key) for record in records}
+        rechecked.restated = [
+            found for found in rechecked.restated if (found.answer.asset, found.answer.partition) not in own
+        ]
+    if promote:
+        built.promotions = Promoter(checker).run()
+    elif workspace.config.status_schema:
+        written = refresh_status(workspace, checker.connection, checker.project, promoted=False)
+        built.promotions = Promotions(status_tables=describe_failures(written))

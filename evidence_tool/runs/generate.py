@@ -285,7 +285,13 @@ def _result(
 def _warn_of_idle_rules(run: Run, policy: Sequence[Rule]) -> None:
     """A misspelt tag would otherwise switch a requirement off in silence."""
     for number, rule in enumerate(policy):
-        asks = rule.require_checks or rule.require_dependencies or rule.effects or rule.profile
+        asks = (
+            rule.require_checks
+            or rule.require_dependencies
+            or rule.effects
+            or rule.profile
+            or rule.promote_to
+        )
         if asks and not any(map(rule.match.holds, run.project.assets.values())):
             warnings.warn(f"evidence.yml: `policy[{number}]` matches no asset.", RuntimeWarning, stacklevel=2)
 

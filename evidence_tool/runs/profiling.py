@@ -19,7 +19,6 @@ from evidence_tool.verdict.definitions import EXTERNAL, Definition
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.policy import ProfilePolicy
-from evidence_tool.verdict.table import TableState
 from evidence_tool.verdict.wording import short_name
 from evidence_tool.verdict.works import RunContext, works_of
 from evidence_tool.warehouse.connection import Connection
@@ -61,12 +60,6 @@ def partitioning_of(definition: Definition, key: str | None) -> Partitioning | N
         )
     name, equals, _ = key.partition("=")
     return Partitioning(definition.partition_column, None, prefix=name + equals if equals else "")
-
-
-def newest_label(definition: Definition, table: TableState) -> str:
-    """The key under which a table with no partitions was last worked on."""
-    work = table.whole.work
-    return work.labels[-1] if work and work.labels and definition.dataset.partitioned else WHOLE
 
 
 def wanted_by_run(

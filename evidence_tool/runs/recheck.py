@@ -30,6 +30,7 @@ from evidence_tool.verdict.facts import Profiled
 from evidence_tool.verdict.judge import Slot
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.policy import ProfilePolicy, policy_for
+from evidence_tool.verdict.table import newest_label
 from evidence_tool.verdict.wording import describe_restatement, short_name
 
 
@@ -101,6 +102,7 @@ class Rechecker:
             output,
             provenance,
         )
+        self.project = arguments.project_name
         self._policies: dict[str, ProfilePolicy | None] | None = None
 
     def policy_of(self, definition: Definition) -> ProfilePolicy | None:
@@ -133,7 +135,7 @@ class Rechecker:
 
     def is_here(self, definition: Definition) -> bool:
         """Whether it is of this dbt project, and not of another on the same ledger."""
-        return definition.project == self._arguments.project_name
+        return definition.project == self.project
 
     def wanted(self, view: LedgerView, definition: Definition, keys: Sequence[str]) -> Wanted:
         policy, table = (
@@ -141,7 +143,7 @@ class Rechecker:
             view.evaluator.knowledge.state(definition.id),
         )
         if not definition.divided:
-            keys = [profiling.newest_label(definition, table)]
+            keys = [newest_label(definition, table)]
         elif not keys and table.whole.work:
             keys = [WHOLE]
         return profiling.wanted(view, definition, policy, keys, every=False)
@@ -240,6 +242,6 @@ def _shown_by_views(view: LedgerView, changed: Sequence[Slot]) -> Iterator[Slot]
 def _keys_now_stale(view: LedgerView, definition: Definition) -> list[str]:
     """After a change of the whole table, one run of its checks answers for every key."""
     if not definition.divided:
-        return [profiling.newest_label(definition, view.evaluator.knowledge.state(definition.id))]
+        return [newest_label(definition, view.evaluator.knowledge.state(definition.id))]
     keys = view.keys_of(definition.id)
     return [key for key in keys if key != WHOLE][-1:] or keys

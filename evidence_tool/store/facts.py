@@ -22,6 +22,7 @@ from evidence_tool.verdict.facts import (
     Fact,
     Profiled,
     ProjectDescribed,
+    Promoted,
     Pruned,
     RunRecorded,
     TokenChanged,
@@ -33,10 +34,9 @@ CHAIN_START = "0" * 64
 
 # The subjects of facts that are about no asset. No dataset's id starts with a space.
 _DEFINITIONS, _PROJECT, _RUN = " definitions", " project ", " run "
-_TOKENS = " tokens"
-_PRUNED = " pruned"
+_TOKENS, _PRUNED, _PROMOTED = " tokens", " pruned", " promoted "
 _AFTER = "~"  # sorts after all that can follow a time key in the key of one of its parts
-_IN_BULK = (Work, Profiled, Described, ProjectDescribed)
+_IN_BULK = (Work, Profiled, Promoted, Described, ProjectDescribed)
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c
@@ -93,6 +93,8 @@ def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
         return kind, _PRUNED, "", "", at
     if isinstance(fact, ProjectDescribed):
         return kind, _PROJECT + fact.project, "", "", at
+    if isinstance(fact, Promoted):
+        return kind, _PROMOTED + fact.asset, "", "", at
     if isinstance(fact, TokenChanged):
         return kind, _TOKENS, "", "", at
     return (
@@ -130,6 +132,14 @@ def about(
     if kinds:
         query = query.where(_facts.type.in_([kind.__struct_config__.tag for kind in kinds]))
     rows = sorted(row for batch in batches(ids) for row in fetch(db, query.where(_facts.subject.in_(batch))))
+    return [decode(body, packed) for _, body, packed in rows]
+
+
+def promotions(db: Db, ids: Collection[str], recorded_by: str | None = None) -> list[Promoted]:
+    """The assets' promotions, in the order recorded."""
+    query = _recorded_by(select(_facts.position, _facts.body, _facts.packed), recorded_by)
+    subjects = batches(_PROMOTED + asset for asset in ids)
+    rows = sorted(row for batch in subjects for row in fetch(db, query.where(_facts.subject.in_(batch))))
     return [decode(body, packed) for _, body, packed in rows]
 
 

@@ -74,6 +74,11 @@ class StateTransaction(LedgerView):
         """For facts that no cache depends on."""
         sign(self.db, self._key, new, facts.append(self.db, new, stamp(self.now), self.actor))
 
+    def announce(self, notes: Mapping[Slot, str]) -> None:
+        """An event for each slot that has a state, though that has not changed."""
+        stored = (states.at(self.db, *slot) for slot in notes)
+        Announcer(self.db, self.evaluator).reevaluate(filter(None, stored), notes)
+
     def _save_definitions(self, draft: Draft) -> None:
         self.append([Described(at=self.now, definitions=list(draft.definitions))])
         cache.save_definitions(self.db, draft.definitions)

@@ -1,6 +1,6 @@
 """The decision for one partition at one moment, with its causes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -24,6 +24,7 @@ Basis = Literal["evidence", "producer", "operator"]
 Verdict = Literal["release", "note", "waived", "unknown", "blocked"]
 VERDICTS: tuple[Verdict, ...] = ("release", "note", "waived", "unknown", "blocked")  # from best to worst
 USABLE: tuple[State, ...] = ("READY", "CONSUMED")
+TaintFilter = Callable[[Taint], bool]
 
 _OUTCOMES: dict[Effect, tuple[Status, Decision, State, Verdict]] = {
     "fail": ("failed", "block", "FAILED", "blocked"),
@@ -54,6 +55,7 @@ class Evaluation(Struct, gc=False):
     waived_upstream: list[tuple[Taint, Grant]] = field(default_factory=list)
     unconfirmed: list[Taint] = field(default_factory=list)
     outdated: list[Taint] = field(default_factory=list)
+    elsewhere: list[Taint] = field(default_factory=list)  # which spoil only columns that were not asked about
     profile_failure: str | None = None
     statement: Report | Hold | None = None  # what a producer or an operator said, where that decides
     waiver: Grant | None = None  # its own, which covers all that blocks it
@@ -92,9 +94,16 @@ def is_usable(verdict: Verdict, strict: bool) -> bool:
 
 
 def evaluate(
-    question: Question, faults: Sequence[Fault], inherited: Sequence[Taint], now: datetime
+    question: Question,
+    faults: Sequence[Fault],
+    inherited: Sequence[Taint],
+    now: datetime,
+    relevant: TaintFilter | None = None,
 ) -> Evaluation:
-    """`faults` and `inherited` are those that still stand and reach the partition."""
+    """`faults` and `inherited` are those that still stand and reach the partition.
+
+    `relevant` says which of the taints that are confined to columns spoil the columns asked about.
+    """
     own, definition = question.own, question.definition
     result = Evaluation(definition.id, question.key, own.key, source_of(question))
     evidence = evidence_for(question)
@@ -112,15 +121,17 @@ def evaluate(
         # A failure of the whole table does not make a partition exist.
         faults, inherited = [fault for fault in faults if _names(fault.taint, question.key)], ()
     if result.basis or faults:
-        _Judgement(question, result, now).make(faults, inherited)
+        _Judgement(question, result, now, relevant).make(faults, inherited)
     _hold(question, result)
     _mark_pending(question, result)
     return result
 
 
 class _Judgement:
-    def __init__(self, question: Question, result: Evaluation, now: datetime) -> None:
-        self._question, self._result, self._now = question, result, now
+    def __init__(
+        self, question: Question, result: Evaluation, now: datetime, relevant: TaintFilter | None
+    ) -> None:
+        self._question, self._result, self._now, self._relevant = question, result, now, relevant
         self._policy = question.definition.policy
         evidence, own = result.evidence, question.own
         if own.work and own.work.migrated_effects:
@@ -153,14 +164,17 @@ class _Judgement:
         evidence = self._result.evidence
         for fault in faults:
             if not fault.by_policy and self._concerns(fault.taint):
-                self._result.faults.append(fault.taint)
-                self._add_cause(fault.taint.failure.code, fault.taint)
+                if not self._is_elsewhere(fault.taint):
+                    self._result.faults.append(fault.taint)
+                    self._add_cause(fault.taint.failure.code, fault.taint)
                 if evidence and fault.result:
                     evidence.results[fault.taint.failure.check] = fault.result
 
     def _add_inherited(self, inherited: Sequence[Taint]) -> None:
         result = self._result
         for taint in sorted(filter(self._concerns, inherited), key=nearest_first):
+            if self._is_elsewhere(taint):
+                continue
             grant = self._in_force(taint.grants)
             if taint.unconfirmed:
                 if not (grant or self._own_grant(taint)):
@@ -175,6 +189,19 @@ class _Judgement:
             else:
                 result.upstream.append(taint)
                 self._add_cause("upstream_failed", taint)
+
+    def _is_elsewhere(self, taint: Taint) -> bool:
+        """Whether it spoils only other columns, which is then noted. Missing rows concern every column."""
+        if (
+            self._relevant is None
+            or taint.scope != "rows"
+            or not taint.failure.columns
+            or self._relevant(taint)
+        ):
+            return False
+        self._result.elsewhere.append(taint)
+        self._codes.add("other_columns_failed")
+        return True
 
     def _add_cause(self, code: str, taint: Taint) -> None:
         self._codes.add(code)

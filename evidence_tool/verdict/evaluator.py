@@ -1,11 +1,11 @@
 """The one evaluator. Every command, page and publisher has its answer from here."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from evidence_tool.common import partitions
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.evaluation import VERDICTS, Evaluation, evaluate
+from evidence_tool.verdict.evaluation import VERDICTS, Evaluation, TaintFilter, evaluate
 from evidence_tool.verdict.evidence import Question
 from evidence_tool.verdict.facts import AssetFact, Consumed, Hold, Profiled, Started, Stopped
 from evidence_tool.verdict.keys import WHOLE
@@ -14,8 +14,6 @@ from evidence_tool.verdict.partition import PartitionFacts
 from evidence_tool.verdict.table import Fault
 from evidence_tool.verdict.taints import Taint, TaintIndex
 from evidence_tool.verdict.updating import Touch, update
-
-TaintFilter = Callable[[Taint], bool]
 
 _SILENT = (Consumed, Stopped, Profiled)  # these make no partition the newer one
 
@@ -76,13 +74,7 @@ class Evaluator:
         question = self.question(asset, key, quiet)
         if not question.table.has_taints:
             return evaluate(question, (), (), self.now)
-        faults, inherited = self._reaching(asset, key)
-        if relevant:
-            faults, inherited = (
-                [fault for fault in faults if relevant(fault.taint)],
-                list(filter(relevant, inherited)),
-            )
-        return evaluate(question, faults, inherited, self.now)
+        return evaluate(question, *self._reaching(asset, key), self.now, relevant)
 
     def question(self, asset: str, key: str, quiet: bool = False) -> Question:
         knowledge = self.knowledge

@@ -5,7 +5,7 @@ These structs are a stored format. Add fields with defaults, and never rename on
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -86,6 +86,7 @@ class Work(_AboutAsset, tag="work", kw_only=True):
     relation: str | None = None
     checksum: str | None = None
     sql_digest: str | None = None
+    macros_digest: str | None = None
     ttl: timedelta | None = None
     findings: tuple[str, ...] = ()  # reason codes that hold for the whole run
     # The first format kept verdicts and no policy. Its verdict stands until the partition has newer work.
@@ -184,6 +185,33 @@ class Profiled(_AboutAsset, tag="profile", kw_only=True):
                 yield key, measured.began
 
 
+class Copy(Struct, omit_defaults=True, gc=False):
+    """One partition's rows in the promoted schema, and what was known of them when they were copied."""
+
+    fingerprint: str
+    recipe: str
+    rows: int
+    checked_at: datetime  # a moment at which the working table held them, and they counted as good
+    verdict: Literal["release", "note", "waived"]
+    reason: str
+    run_id: str | None = None
+    until: datetime = NEVER  # when their TTL or their waiver ends
+    latest_key: str | None = None  # for a whole table: the last period that it was built for
+
+
+class Promoted(_Fact, tag="promoted", kw_only=True):
+    """What changed in an asset's promoted copy. No answer about the working table depends on it."""
+
+    asset: str
+    schema: str
+    relation: str = ""
+    planned: bool = False  # the rows are about to be copied. If no fact follows, they may have been
+    fresh: bool = False  # the copy did not exist, so nothing of an earlier promotion is left
+    copies: dict[str, Copy] = {}
+    removed: tuple[str, ...] = ()
+    abandoned: tuple[str, ...] = ()  # planned, and not copied after all
+
+
 class _Statement(_AboutAsset, kw_only=True):
     """What a person or a producer said."""
 
@@ -244,4 +272,4 @@ class Consumed(_Statement, tag="consumed", kw_only=True):
 
 
 AssetFact = Work | Profiled | Started | Stopped | Report | Hold | WaiverGiven | Recall | Lift | Consumed
-Fact = AssetFact | RunRecorded | Pruned | Described | ProjectDescribed | TokenChanged
+Fact = AssetFact | Promoted | RunRecorded | Pruned | Described | ProjectDescribed | TokenChanged

@@ -44,6 +44,8 @@ class Rule(Struct, frozen=True, omit_defaults=True):
     ttl: timedelta | None = None
     partition_column: str | None = None
     profile: bool | ProfilePolicy | None = None
+    promote_to: str | None = None
+    withdraw: bool | None = None
 
 
 class AssetPolicy(Struct, omit_defaults=True, gc=False):
@@ -57,6 +59,8 @@ class AssetPolicy(Struct, omit_defaults=True, gc=False):
     effects: dict[str, Effect] = {}
     partition_column: str | None = None  # for an asset that dbt gives none
     profile: ProfilePolicy | None = None
+    promote_to: str | None = None  # a schema
+    withdraw: bool = False
 
     def effect(self, code: str) -> Effect:
         reason = REASONS[code]
@@ -81,8 +85,13 @@ def policy_for(asset: Asset, rules: Sequence[Rule]) -> AssetPolicy:
                 policy.profile = rule.profile
             elif rule.profile is not None:
                 policy.profile = (policy.profile or ProfilePolicy()) if rule.profile else None
+            if rule.promote_to is not None:
+                policy.promote_to = rule.promote_to or None
+            policy.withdraw = policy.withdraw if rule.withdraw is None else rule.withdraw
             if rule.partitioned is not None and asset.kind != "seed":
                 policy.partitioned = rule.partitioned
+    if policy.promote_to and policy.profile is None:
+        policy.profile = ProfilePolicy()
     return policy
 
 

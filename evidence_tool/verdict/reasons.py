@@ -108,6 +108,11 @@ REASONS = {
     "profile_failed": Reason(
         "note", "its profile could not be taken", "Fix the cause, and run `evidence_tool recheck`.", True
     ),
+    "other_columns_failed": Reason(
+        "note",
+        "a check failed, in other columns than those asked about",
+        "Fix it for the other columns' readers.",
+    ),
     "check_warned": Reason("note", "a check warned", "Look at the data before it gets worse.", True),
     "build_warned": Reason("note", "dbt built it with a warning", "Read dbt's warning.", True),
     "checks_incomplete": Reason("note", "some data checks did not run", "Run the rest of its tests.", True),

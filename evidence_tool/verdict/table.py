@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from evidence_tool.verdict.definitions import Reads
+from evidence_tool.verdict.definitions import Definition, Reads
 from evidence_tool.verdict.facts import DAWN, NEVER, WaiverGiven, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.partition import PartitionFacts, Result
@@ -105,3 +105,9 @@ class TableState(Struct, omit_defaults=True, gc=False):
             else taint
             for taint in taints
         ]
+
+
+def newest_label(definition: Definition, table: TableState) -> str:
+    """The key under which the table was last worked on as a whole."""
+    work = table.whole.work
+    return work.labels[-1] if work and work.labels and definition.dataset.partitioned else WHOLE

@@ -106,6 +106,10 @@ def _from_taints(evaluation: Evaluation, code: str) -> list[str]:
         return [f"{_ancestors(list(roots), key)} was restated after this was built"]
     if code == "changed_since_checked" and (restated := describe_restatement(evaluation.version)):
         return [f"{restated}, and its checks have not run since"]
+    if code == "other_columns_failed" and evaluation.elsewhere:
+        failures = (taint.failure for taint in evaluation.elsewhere)
+        columns = dict.fromkeys(f"{short_name(own.asset)}.{name}" for own in failures for name in own.columns)
+        return [f"{join_truncated(columns)} failed, which does not reach the columns read"]
     if code == "profile_failed" and evaluation.profile_failure:
         return [evaluation.profile_failure]
     return []

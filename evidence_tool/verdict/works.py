@@ -170,7 +170,7 @@ class _WorkMaker:
             work.half_written = outcome in ("unfinished", "unknown") or (
                 outcome == "error" and asset.has_post_hook
             )
-            work.sql_digest = build.sql_digest
+            work.sql_digest, work.macros_digest = build.sql_digest, asset.macros_digest
         for spec in specs:
             self._add_check(work, asset, definition, spec, invocation, results.get(spec.id))
         return work

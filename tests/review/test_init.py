@@ -4,9 +4,11 @@ import pytest
 import yaml
 
 from evidence_tool import EvidenceError, Workspace, init
+from evidence_tool.artifacts.manifest import read_manifest
 from evidence_tool.config.load import load_config
 from evidence_tool.config.settings import Config
 from evidence_tool.render.init import init_text, init_yaml
+from evidence_tool.verdict.policy import policy_for
 from tests.support.fixtures import files_in
 from tests.support.verdicts import edit_json, judged
 
@@ -136,3 +138,22 @@ def test_a_project_that_was_never_parsed(tmp_path, advise):
     with pytest.raises(EvidenceError, match="dbt parse"):
         init(tmp_path)
     assert not (tmp_path / "evidence.yml").exists()
+
+
+@pytest.mark.parametrize("in_marts", [True, False])
+def test_the_first_policy_profiles_the_marts_and_says_what_that_costs(tmp_path, artifacts, advise, in_marts):
+    artifacts.model("staged").daily("lines", ["staged"], partition_by={"field": "day"}).model(
+        "sums", ["staged"]
+    )
+    for name in ("lines", "sums") if in_marts else ():
+        artifacts.nodes[name]["original_file_path"] = f"models/marts/finance/{name}.sql"
+    text = init_text(advise())
+    assert "It profiles 2 marts" in text and "all rows of sums" in text and "the 7 before of lines" in text
+    rules = load_config(tmp_path / "evidence.yml").policy
+    assets = read_manifest(artifacts.build()).project.assets.values()
+    policies = {asset.name: policy_for(asset, rules) for asset in assets}
+    assert {name: own.partition_column for name, own in policies.items() if own.profile} == {
+        "lines": "day",
+        "sums": None,
+    }
+    assert "profile" not in init_text(advise())

@@ -16,6 +16,7 @@ from evidence_tool.store.transaction import transaction
 from evidence_tool.store.view import reading
 from evidence_tool.verdict.definitions import define_project
 from evidence_tool.verdict.observed import run_keys
+from evidence_tool.verdict.table import newest_label
 from evidence_tool.warehouse.failures import Failure
 from evidence_tool.warehouse.profiles import PartitionProfile, Profile, combine
 from tests.support.fixtures import configure
@@ -68,7 +69,7 @@ class ProfiledShop:
             definition = ledger.require(name)
             keys = partitions.expand(partition) if partition else []
             if not definition.divided:
-                keys = [profiling.newest_label(definition, ledger.evaluator.knowledge.state(definition.id))]
+                keys = [newest_label(definition, ledger.evaluator.knowledge.state(definition.id))]
             wanted = profiling.wanted(ledger, definition, definition.policy.profile, keys, every=False)
             ledger.add(profile_facts(ledger, ledger.evaluator, [self._take(wanted, None)]))
 

@@ -165,7 +165,11 @@ def test_the_tables_show_every_reason_code():
         "rebuilt_since_checked",
         "rebuild_unconfirmed",
     }
-    of_several_runs |= {"run_incomplete", "upstream_waived"}  # these are in tests/datasets
+    of_several_runs |= {
+        "run_incomplete",
+        "upstream_waived",
+        "other_columns_failed",
+    }  # these are in tests/datasets
     of_profiles = {"changed_since_checked", "upstream_changed", "profile_failed", *RANGE_CODES}  # tests/runs
     assert set(REASONS) - shown == of_several_runs | of_profiles
 

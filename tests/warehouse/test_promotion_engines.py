@@ -10,7 +10,7 @@ from tests.support.tools import ROOT
 from tests.warehouse.harness import Site
 from tests.warehouse.nights import AWKWARD, D1, D2, D3, D4, play
 
-SERVERS = ("postgres",)
+SERVERS = ("postgres", "spark", "trino", "snowflake", "redshift")
 
 
 REDSHIFT_FUNCTIONS = """
