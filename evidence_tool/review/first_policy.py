@@ -15,7 +15,7 @@ from evidence_tool.review.yaml_document import block_yaml
 _TEMPLATE = Path(__file__).with_name("evidence.template.yml")
 _MART_FOLDERS = ("marts", "mart", "gold")
 _COMMENT = (
-    "# `evidence_tool build` profiles these: it sees restated days, and unusual counts and null rates.\n"
+    "## `evidence_tool build` profiles these: it sees restated days, and unusual counts and null rates.\n"
 )
 
 

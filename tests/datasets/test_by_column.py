@@ -67,7 +67,7 @@ def test_what_dbt_skipped_lacks_its_rows_in_every_column(local_workspace, projec
     build(
         local_workspace, project, {"orders:not_null": "fail", "total": "skipped", "total:unique": "skipped"}
     )
-    assert verdicts(local_workspace, "total doubled", "last doubled") == ["blocked"] * 2
+    assert verdicts(local_workspace, "total doubled", "orders id") == ["blocked", "note"]
 
 
 def test_lineage_of_other_code_than_built_the_table_is_not_believed(local_workspace, project):

@@ -8,7 +8,7 @@ from evidence_tool.artifacts.manifest import read_manifest
 from evidence_tool.config.load import load_config
 from evidence_tool.config.settings import Config
 from evidence_tool.render.init import init_text, init_yaml
-from evidence_tool.verdict.policy import policy_for
+from evidence_tool.verdict.policy import Match, Rule, policy_for
 from tests.support.fixtures import files_in
 from tests.support.verdicts import edit_json, judged
 
@@ -118,15 +118,17 @@ def test_versions_share_one_entry(artifacts, advise):
     assert (entry["name"], [version["v"] for version in entry["versions"]]) == ("people", [1, 2])
 
 
-def test_the_settings_do_nothing_until_uncommented_and_are_then_valid(tmp_path, artifacts, advise):
+def test_the_other_settings_do_nothing_until_uncommented_and_are_then_valid(tmp_path, artifacts, advise):
     artifacts.model("orders")
-    assert advise().config_written and Workspace(tmp_path).config == Config()
+    assert advise().config_written and Workspace(tmp_path).config == Config(
+        (Rule(Match(name=("orders",)), profile=True),)
+    )
     path = tmp_path / "evidence.yml"
     heading, rest = path.read_text().split("\n", 1)
     path.write_text(heading + "\n" + re.sub(r"(?m)^# ?(?!#)", "", rest))
     config = load_config(path)
     assert (len(config.policy), list(config.consumers), bool(config.alert_command)) == (
-        3,
+        5,
         ["export_orders"],
         True,
     )
@@ -156,4 +158,4 @@ def test_the_first_policy_profiles_the_marts_and_says_what_that_costs(tmp_path, 
         "lines": "day",
         "sums": None,
     }
-    assert "profile" not in init_text(advise())
+    assert advise().profiling is None
