@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from evidence_tool.runs.live import live_gate as live_gate
     from evidence_tool.runs.promote import promote as promote
     from evidence_tool.runs.recheck import recheck as recheck
+    from evidence_tool.service.client import Client as Client
     from evidence_tool.store.copying import copy_ledger as copy_ledger
     from evidence_tool.store.retention.prune import prune as prune
     from evidence_tool.store.retention.verify import verify_archive as verify_archive
@@ -74,6 +75,7 @@ _HOMES = {
     "store.copying": ("copy_ledger",),
     "store.retention.prune": ("prune",),
     "store.retention.verify": ("verify_archive",),
+    "service.client": ("Client",),
     "store.validation": ("validate",),
     "store.verify": ("verify",),
     "store.workspace": ("Workspace",),

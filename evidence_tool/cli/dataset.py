@@ -5,18 +5,18 @@ from typing import Any
 import click
 
 from evidence_tool.cli import output
-from evidence_tool.cli.options import by_option, json_option, options, partition_option, workspace_options
+from evidence_tool.cli.options import by_option, json_option, options, partition_option
+from evidence_tool.cli.remote import Place, call, place_options
 from evidence_tool.common.text import printable
 from evidence_tool.datasets import listing, producers
 from evidence_tool.render.datasets import dataset_text, datasets_text, events_text, states_text
-from evidence_tool.store.workspace import Workspace
 
 _change_options = options(
     click.argument("name"),
     partition_option("The partition or range. Default: unpartitioned."),
     by_option,
     json_option,
-    workspace_options,
+    place_options,
 )
 _reason_option = click.option("--reason", default="", metavar="TEXT", help="A few words for the ledger.")
 
@@ -35,30 +35,30 @@ def dataset() -> None:
 @partition_option("Show each state at this partition. Default: at the dataset's last one.")
 @click.option("--namespace", metavar="NAME", help="Only this namespace.")
 @json_option
-@workspace_options
-def list_(workspace: Workspace, partition: str | None, namespace: str | None, as_json: bool) -> None:
+@place_options
+def list_(place: Place, partition: str | None, namespace: str | None, as_json: bool) -> None:
     """List the datasets and their states.
 
     \b
     Example:
       evidence_tool dataset list --partition 2026-04-17
     """
-    output.show(listing.list_datasets(workspace, partition, namespace), as_json, datasets_text)
+    output.show(call(listing.list_datasets, place, partition, namespace), as_json, datasets_text)
 
 
 @dataset.command()
 @click.argument("name")
 @partition_option("Only this partition or range.")
 @json_option
-@workspace_options
-def show(workspace: Workspace, name: str, partition: str | None, as_json: bool) -> None:
+@place_options
+def show(place: Place, name: str, partition: str | None, as_json: bool) -> None:
     """Show one dataset, and the state of each partition.
 
     \b
     Example:
       evidence_tool dataset show fct_orders
     """
-    output.show(listing.show_dataset(workspace, name, partition), as_json, dataset_text)
+    output.show(call(listing.show_dataset, place, name, partition), as_json, dataset_text)
 
 
 @dataset.command()
@@ -68,15 +68,15 @@ def show(workspace: Workspace, name: str, partition: str | None, as_json: bool) 
     "--limit", type=click.IntRange(1, 10**9), default=100, metavar="N", help="The last N. Default: 100."
 )
 @json_option
-@workspace_options
-def events(workspace: Workspace, name: str | None, partition: str | None, limit: int, as_json: bool) -> None:
+@place_options
+def events(place: Place, name: str | None, partition: str | None, limit: int, as_json: bool) -> None:
     """List the newest events, of one dataset or of all.
 
     \b
     Example:
       evidence_tool dataset events fct_orders --partition 2026-04-17
     """
-    output.show(listing.list_events(workspace, name, partition, limit), as_json, events_text)
+    output.show(call(listing.list_events, place, name, partition, limit), as_json, events_text)
 
 
 @dataset.command()
@@ -93,8 +93,8 @@ def events(workspace: Workspace, name: str | None, partition: str | None, limit:
 )
 @by_option
 @json_option
-@workspace_options
-def register(workspace: Workspace, name: str, columns: tuple[str, ...], as_json: bool, **fields: Any) -> None:
+@place_options
+def register(place: Place, name: str, columns: tuple[str, ...], as_json: bool, **fields: Any) -> None:
     """Add a dataset that dbt does not build, or describe one.
 
     \b
@@ -102,56 +102,56 @@ def register(workspace: Workspace, name: str, columns: tuple[str, ...], as_json:
       evidence_tool dataset register clicks --namespace web --owner platform --column url:text
     """
     typed = {column: kind or None for column, _, kind in (one.partition(":") for one in columns)}
-    registered = producers.register(workspace, name, columns=typed, **fields)
+    registered = call(producers.register, place, name, columns=typed, **fields)
     output.show(registered, as_json, lambda one: printable(f"{one.id} is registered."))
 
 
 @dataset.command()
 @_change_options
-def begin(workspace: Workspace, name: str, partition: str | None, as_json: bool) -> None:
+def begin(place: Place, name: str, partition: str | None, as_json: bool) -> None:
     """A producer starts: the partition becomes PENDING.
 
     \b
     Example:
       evidence_tool dataset begin clicks --partition 2026-04-17
     """
-    output.show(producers.begin(workspace, name, partition), as_json, states_text)
+    output.show(call(producers.begin, place, name, partition), as_json, states_text)
 
 
 @dataset.command()
 @_reason_option
 @_change_options
-def ready(workspace: Workspace, name: str, partition: str | None, reason: str, as_json: bool) -> None:
+def ready(place: Place, name: str, partition: str | None, reason: str, as_json: bool) -> None:
     """A producer has finished: READY on its bare word, which a strict gate refuses.
 
     \b
     Example:
       evidence_tool dataset ready clicks --partition 2026-04-17
     """
-    output.show(producers.ready(workspace, name, partition, reason), as_json, states_text)
+    output.show(call(producers.ready, place, name, partition, reason), as_json, states_text)
 
 
 @dataset.command()
 @_reason_option
 @_change_options
-def fail(workspace: Workspace, name: str, partition: str | None, reason: str, as_json: bool) -> None:
+def fail(place: Place, name: str, partition: str | None, reason: str, as_json: bool) -> None:
     """A producer has failed: the partition becomes FAILED.
 
     \b
     Example:
       evidence_tool dataset fail clicks --partition 2026-04-17 --reason "the export was cut short"
     """
-    output.show(producers.fail(workspace, name, partition, reason), as_json, states_text)
+    output.show(call(producers.fail, place, name, partition, reason), as_json, states_text)
 
 
 @dataset.command()
 @_reason_option
 @_change_options
-def skip(workspace: Workspace, name: str, partition: str | None, reason: str, as_json: bool) -> None:
+def skip(place: Place, name: str, partition: str | None, reason: str, as_json: bool) -> None:
     """An operator holds a partition back: it becomes SKIPPED.
 
     \b
     Example:
       evidence_tool dataset skip clicks --partition 2026-04-17 --reason "the tracker was down"
     """
-    output.show(producers.skip(workspace, name, partition, reason), as_json, states_text)
+    output.show(call(producers.skip, place, name, partition, reason), as_json, states_text)

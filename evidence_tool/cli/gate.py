@@ -14,13 +14,12 @@ from evidence_tool.cli.options import (
     split_dbt_args,
     strict_option,
     time,
-    workspace_options,
 )
 from evidence_tool.cli.output import answer_no_unless, say, show
+from evidence_tool.cli.remote import Place, call, place_options, require_local
 from evidence_tool.datasets import gate as gating
 from evidence_tool.datasets import waivers
 from evidence_tool.render.datasets import answers_text, recalled_text, waiting_text, waiver_text
-from evidence_tool.store.workspace import Workspace
 
 
 @click.command()
@@ -35,9 +34,9 @@ from evidence_tool.store.workspace import Workspace
 @click.option("--live", is_flag=True, help="Take a profile first, to see a change made behind the tool.")
 @as_of_option
 @json_option
-@workspace_options
+@place_options
 def gate(
-    workspace: Workspace,
+    place: Place,
     assets: tuple[str, ...],
     partition: str | None,
     strict: bool,
@@ -60,10 +59,12 @@ def gate(
     if live:
         from evidence_tool.runs.live import live_gate
 
+        require_local(place, "--live")
         assets, dbt_args = split_dbt_args(assets)
         ask = partial(live_gate, dbt_args=dbt_args)
-    answers = ask(
-        workspace,
+    answers = call(
+        ask,
+        place,
         assets,
         partition,
         strict=strict,
@@ -87,9 +88,9 @@ def gate(
 @click.option("--reason", metavar="TEXT", required=True, help="Why the data may be used all the same.")
 @click.option("--until", type=time, metavar="TIME", help="When the waiver ends. With no zone, UTC.")
 @json_option
-@workspace_options
+@place_options
 def waive(
-    workspace: Workspace,
+    place: Place,
     asset: str,
     partition: str,
     reason: str,
@@ -102,7 +103,7 @@ def waive(
     Example:
       evidence_tool waive fct_orders --partition 2026-04-20 --by ana --reason "a public holiday"
     """
-    waiver = waivers.waive(workspace, asset, partition, by=workspace.actor, reason=reason, until=until)
+    waiver = call(waivers.waive, place, asset, partition, by=place.actor, reason=reason, until=until)
     show(waiver, as_json, waiver_text)
 
 
@@ -113,10 +114,8 @@ def waive(
 @click.option("--reason", metavar="TEXT", required=True, help="What is wrong with it, or why it is not.")
 @click.option("--lift", is_flag=True, help="The recall was a false alarm: free it, and its descendants.")
 @json_option
-@workspace_options
-def recall(
-    workspace: Workspace, asset: str, partition: str | None, reason: str, lift: bool, as_json: bool
-) -> None:
+@place_options
+def recall(place: Place, asset: str, partition: str | None, reason: str, lift: bool, as_json: bool) -> None:
     """Mark released data as bad, and shut all that was built from it.
 
     \b
@@ -125,4 +124,4 @@ def recall(
     """
     from evidence_tool.datasets import recalls
 
-    show(recalls.recall(workspace, asset, partition, reason=reason, lift=lift), as_json, recalled_text)
+    show(call(recalls.recall, place, asset, partition, reason=reason, lift=lift), as_json, recalled_text)

@@ -21,6 +21,7 @@ from evidence_tool.cli.options import (
     strict_option,
 )
 from evidence_tool.cli.output import answer_no_unless, say, show
+from evidence_tool.cli.remote import open_client, server_option
 from evidence_tool.common.environment import SIGNING_KEY
 
 redact_option = click.option(
@@ -52,6 +53,7 @@ def lineage() -> None:
 @click.option("--no-open", is_flag=True, help="Only write the page, and print its path.")
 @model_options
 @store_options
+@server_option
 def view(
     choice: ModelChoice,
     partition: str | None,
@@ -71,13 +73,17 @@ def view(
     from evidence_tool.common.files import write_text
     from evidence_tool.render.lineage_page import render_lineage_page
 
-    graph, overlay = choice.graph_with_models(redact_sql), None
-    if partition is not None:
-        from evidence_tool.review.overlay import trust_overlay
+    if client := open_client(given, "partition", "redact_sql", "out", "no_open"):
+        page = client.lineage_page(partition, redact_sql=redact_sql)
+    else:
+        graph, overlay = choice.graph_with_models(redact_sql), None
+        if partition is not None:
+            from evidence_tool.review.overlay import trust_overlay
 
-        overlay = trust_overlay(open_workspace(choice.project_dir, given), graph, partition)
+            overlay = trust_overlay(open_workspace(choice.project_dir, given), graph, partition)
+        page = render_lineage_page(graph, overlay, redact_sql=redact_sql)
     out = out or find_project_dir(choice.project_dir) / "reports" / "lineage.html"
-    write_text(out, render_lineage_page(graph, overlay, redact_sql=redact_sql))
+    write_text(out, page)
     say(str(out))
     if not no_open:
         _open_in_browser(out)
@@ -190,6 +196,7 @@ def diff(
 @json_option
 @model_options
 @store_options
+@server_option
 def trust(
     choice: ModelChoice,
     metrics: tuple[str, ...],
@@ -209,17 +216,20 @@ def trust(
     from evidence_tool.datasets import trust as trusting
     from evidence_tool.render.review import trust_text
 
-    workspace = open_workspace(choice.project_dir, given)
-    graph = None if choice.defers_to_ledger(as_of) else choice.graph()
-    found = trusting.trust(
-        workspace,
-        graph,
-        metrics,
-        partition,
-        strict=strict,
-        as_of=as_of,
-        by_column=by_column,
-        target_dir=choice.target_dir,
-    )
+    if client := open_client(given, "metrics", "partition", "strict", "by_column", "as_of", "as_json"):
+        found = client.trust(metrics, partition, strict=strict, as_of=as_of, by_column=by_column)
+    else:
+        workspace = open_workspace(choice.project_dir, given)
+        graph = None if choice.defers_to_ledger(as_of) else choice.graph()
+        found = trusting.trust(
+            workspace,
+            graph,
+            metrics,
+            partition,
+            strict=strict,
+            as_of=as_of,
+            by_column=by_column,
+            target_dir=choice.target_dir,
+        )
     show(found, as_json, trust_text)
     answer_no_unless(all(one.usable for one in found))

@@ -39,7 +39,11 @@ GROUPS = {
             "Copy usable partitions to the promoted schema, where dashboards read them.",
         ),
         "dispatch": ("consumers", "Run the consumers in evidence.yml whose datasets are usable."),
-        "publish": ("publish", "Tell Airflow, Dagster, OpenLineage and webhooks what is new."),
+        "publish": ("publish", "Tell Airflow, Dagster, OpenLineage, Slack and webhooks what is new."),
+    },
+    "Share with a team": {
+        "serve": ("service", "Offer the gate, the other questions and the two pages over HTTP."),
+        "token": ("service", "Say who may use the service."),
     },
     "Audit": {
         "report": (

@@ -10,7 +10,7 @@ import click
 
 from evidence_tool.cli.output import show_progress
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.common.times import parse_duration, parse_time
+from evidence_tool.common.times import parse_seconds, parse_time
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
@@ -30,7 +30,7 @@ def time(text: str) -> datetime:
 
 def duration(text: str) -> timedelta:
     """A bare number is seconds."""
-    length: timedelta = _usage(parse_duration, f"{text}s" if text.replace(".", "", 1).isdecimal() else text)
+    length: timedelta = _usage(parse_seconds, text)
     return length
 
 

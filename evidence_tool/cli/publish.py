@@ -22,7 +22,7 @@ from evidence_tool.store.workspace import Workspace
 def publish(
     workspace: Workspace, targets: tuple[str, ...], from_now: bool, drop_refused: bool, as_json: bool
 ) -> None:
-    """Tell Airflow, Dagster, OpenLineage and webhooks what is new.
+    """Tell Airflow, Dagster, OpenLineage, Slack and webhooks what is new.
 
     The targets are in evidence.yml. Exits 1 if one is left behind; the next publish carries on.
 

@@ -16,6 +16,7 @@ from evidence_tool.cli.options import (
     store_options,
 )
 from evidence_tool.cli.output import say, show
+from evidence_tool.cli.remote import open_client, server_option
 
 
 @click.command()
@@ -25,6 +26,7 @@ from evidence_tool.cli.output import say, show
 @json_option
 @model_options
 @store_options
+@server_option
 def explain(
     choice: ModelChoice,
     asset: str,
@@ -45,6 +47,8 @@ def explain(
     from evidence_tool.render.review import explanation_text
     from evidence_tool.review import explain as explaining
 
+    if client := open_client(given, "asset", "partition", "as_of", "as_json"):
+        return show(client.explain(asset, partition, as_of=as_of), as_json, explanation_text)
     workspace = open_workspace(choice.project_dir, given)
     target_dir = None if choice.defers_to_ledger(as_of) else choice.artifacts()
     workspace.progress("Reading the project")
@@ -53,7 +57,7 @@ def explain(
     told = explaining.explain(
         workspace, asset, partition, graph=graph, exposures=exposures, as_of=as_of, target_dir=target_dir
     )
-    show(told, as_json, explanation_text)
+    return show(told, as_json, explanation_text)
 
 
 @click.command()
@@ -62,6 +66,7 @@ def explain(
 @as_of_option
 @model_options
 @store_options
+@server_option
 def report(
     choice: ModelChoice, partition: str | None, out: Path | None, as_of: datetime | None, **given: Any
 ) -> None:
@@ -71,12 +76,16 @@ def report(
     Example:
       evidence_tool report --partition 2026-04-01..2026-04-30 --out april.html
     """
+    from evidence_tool.artifacts.project import find_project_dir
     from evidence_tool.common.files import write_text
     from evidence_tool.render.report_page import render_report_page
     from evidence_tool.review import report as reporting
 
-    workspace = open_workspace(choice.project_dir, given)
-    graph = None if choice.defers_to_ledger(as_of) else choice.graph_if_any()
-    page = render_report_page(reporting.report(workspace, partition, graph, as_of=as_of))
-    write_text(out := out or workspace.project_dir / "reports" / "evidence.html", page)
+    if client := open_client(given, "partition", "out", "as_of"):
+        page = client.report_page(partition, as_of=as_of)
+    else:
+        workspace = open_workspace(choice.project_dir, given)
+        graph = None if choice.defers_to_ledger(as_of) else choice.graph_if_any()
+        page = render_report_page(reporting.report(workspace, partition, graph, as_of=as_of))
+    write_text(out := out or find_project_dir(choice.project_dir) / "reports" / "evidence.html", page)
     say(str(out))

@@ -17,3 +17,13 @@ PARTITION_KEY_CHARS = 500
 RECORDS_IN_RUN = 1_000_000  # assets times partitions
 RECORDS_AT_ONCE = 20_000  # a larger run is judged and stored in parts of this size
 REPORT_CELLS = 1_000_000
+
+# Of one request to the service.
+REQUEST_BYTES = MIB
+NAME_CHARS = 1000
+TEXT_CHARS = 10_000
+NAMES_IN_REQUEST = 100
+ANSWERS_IN_REQUEST = 10_000
+PARTITIONS_OF_ALL_METRICS = 366
+PAGE_ITEMS = 1000
+WAIT_SECONDS = 300

@@ -59,3 +59,8 @@ def parse_duration(text: str) -> timedelta:
     if seconds > _LONGEST.total_seconds():
         raise EvidenceError(f"The duration {text!r} is over the limit of 100 years. Shorten it.")
     return timedelta(seconds=seconds)
+
+
+def parse_seconds(text: str) -> timedelta:
+    """A duration, or a bare number of seconds."""
+    return parse_duration(f"{text}s" if text.replace(".", "", 1).isdecimal() else text)

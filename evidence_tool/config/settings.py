@@ -68,13 +68,28 @@ class WebhookSettings(TargetSettings, frozen=True, kw_only=True, tag="webhook"):
     events: tuple[str, ...] = ("ready", "failed", "skipped", "expired", "alert")
 
 
+class Route(Struct, frozen=True):
+    """Another channel, for the datasets that have one of these owners and one of these tags."""
+
+    url_env: str
+    owner: tuple[str, ...] = ()
+    tag: tuple[str, ...] = ()
+
+
+class SlackSettings(TargetSettings, frozen=True, tag="slack"):
+    routes: tuple[Route, ...] = ()
+    events: tuple[str, ...] = ("ready", "failed", "skipped", "alert")
+
+
 class Config(Struct, frozen=True):
     policy: tuple[Rule, ...] = ()
     consumers: dict[str, Consumer] = {}
     alert_command: tuple[str, ...] = ()
     lakehouse: Lakehouse | None = None
     status_schema: str | None = None
-    publish: dict[str, AirflowSettings | DagsterSettings | OpenLineageSettings | WebhookSettings] = {}
+    publish: dict[
+        str, AirflowSettings | DagsterSettings | OpenLineageSettings | SlackSettings | WebhookSettings
+    ] = {}
 
 
 def consumer_order(consumers: Mapping[str, Consumer], identify: Callable[[str], str]) -> list[str]:

@@ -19,15 +19,25 @@ class Listed(Struct):
 
 
 def list_datasets(
-    workspace: Workspace, partition: str | None = None, namespace: str | None = None
+    workspace: Workspace,
+    partition: str | None = None,
+    namespace: str | None = None,
+    *,
+    after: str | None = None,
+    limit: int | None = None,
 ) -> list[Listed]:
-    """Each dataset, with its state at the partition, or by default at its last one."""
+    """Each dataset, with its state at the partition, or by default at its last one.
+
+    For one page of them, give a `limit`, and as `after` the last id of the page before.
+    """
     asked = None if partition is None else partitions.single(partition)
     with reading(workspace) as view:
         chosen = [
-            known for known in view.definitions().values() if namespace in (None, known.dataset.namespace)
-        ]
-        last = {} if asked else states.last_keys(view.db)
+            known
+            for known in view.definitions().values()
+            if namespace in (None, known.dataset.namespace) and known.id > (after or "")
+        ][:limit]
+        last = {} if asked else states.last_keys(view.db, [known.id for known in chosen] if limit else None)
         keys = {known.id: asked or known.stored_key(last.get(known.id, WHOLE)) for known in chosen}
         view.evaluator.knowledge.load_slots(keys.items())
         return [
@@ -38,12 +48,20 @@ def list_datasets(
         ]
 
 
-def show_dataset(workspace: Workspace, name: str, partition: str | None = None) -> Listed:
-    """One dataset, with its state at each stored partition, or at those given."""
+def show_dataset(
+    workspace: Workspace,
+    name: str,
+    partition: str | None = None,
+    *,
+    after: str | None = None,
+    limit: int | None = None,
+) -> Listed:
+    """One dataset, with its state at each stored partition, or at those given. `after` is a key."""
     asked = None if partition is None else partitions.expand(partition)
     with reading(workspace) as view:
         definition = view.require(name)
         keys = asked or list(dict.fromkeys(map(definition.stored_key, view.keys_of(definition.id))))
+        keys = [key for key in keys if key > (after or "")][:limit]
         view.evaluator.knowledge.load([definition.id], keys)
         return Listed(
             definition.dataset, [answer_from(view.evaluator.answer(definition.id, key), key) for key in keys]
@@ -51,13 +69,19 @@ def show_dataset(workspace: Workspace, name: str, partition: str | None = None) 
 
 
 def list_events(
-    workspace: Workspace, name: str | None = None, partition: str | None = None, limit: int | None = None
+    workspace: Workspace,
+    name: str | None = None,
+    partition: str | None = None,
+    limit: int | None = None,
+    *,
+    after: int | None = None,
+    before: int | None = None,
 ) -> list[Event]:
-    """The last `limit` events, oldest first."""
+    """The last `limit` events, or the first ones `after` an id, oldest first. All are `before` that id."""
     keys = () if partition is None else partitions.expand(partition)
     record_expiries(workspace, wait=False)
     with reading(workspace) as view:
         definition = view.require(name) if name else None
         return states.last_events(
-            view.db, (*definition.former_ids, definition.id) if definition else (), keys, limit
+            view.db, (*definition.former_ids, definition.id) if definition else (), keys, limit, after, before
         )

@@ -1,4 +1,7 @@
-"""Airflow 3: an asset event for each readiness, once, in a form and at a time that starts the DAGs."""
+"""Airflow 3: an asset event for each readiness, once, in a form and at a time that starts the DAGs.
+
+An event cannot be taken back, so a withdrawal is an event of the companion asset `NAME.withdrawn`.
+"""
 
 import warnings
 from datetime import datetime, timedelta
@@ -9,13 +12,15 @@ from evidence_tool.common.text import join_truncated
 from evidence_tool.common.times import Clock, stamp
 from evidence_tool.config.settings import AirflowSettings
 from evidence_tool.publish.airflow_api import AirflowApi, Asset, Dag
-from evidence_tool.publish.errors import BusyError, RefusedError
+from evidence_tool.publish.errors import BusyError, PassedOverError, RefusedError
 from evidence_tool.publish.http import from_environment
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.selection import Selection
 from evidence_tool.publish.target import Target
+from evidence_tool.store.states import StoredEvent
 from evidence_tool.verdict.definitions import Dataset
 
+_COMPANION = ".withdrawn"
 _LONGEST_KEY = 250
 _CLOCK_SKEW = timedelta(days=1)
 _PARTITIONS_SINCE = (3, 2)  # earlier versions refuse an event that has a `partition_key`
@@ -34,15 +39,18 @@ class Airflow(Target[AirflowSettings]):
         self._sent: dict[int, tuple[str, SentEvents]] = {}  # for each asset: since when, and which
         self._warned: set[str] = set()
 
+    def hears(self, event: StoredEvent) -> bool:
+        """An expiry says nothing against the rows, so it must start no DAG that undoes work."""
+        return super().hears(event) or bool(event.withdrawal and event.state != "EXPIRED")
+
     def knows(self, dataset: Dataset) -> bool:
         """A dataset that the settings ask for is never passed over: `send` refuses it instead."""
-        return self._asset(dataset) is not None or self.selection.asks_for(dataset)
+        return bool(self._asset(dataset) or self._companion(dataset)) or self.selection.asks_for(dataset)
 
     def send(self, notice: Notice) -> None:
-        asset = self._asset(notice.dataset)
+        asset = self._companion(notice.dataset) if notice.withdrawal else self._asset(notice.dataset)
         if asset is None:
-            name = self.selection.names.get(notice.dataset.id, notice.dataset.name)
-            raise RefusedError(f"Airflow has no asset `{name}`. Schedule a DAG on it, or correct `names`.")
+            raise self._no_asset(notice)
         scheduled = self._scheduled_dags(asset)
         dags = [dag for dag in scheduled if dag.takes_events]
         if scheduled and not dags:
@@ -59,16 +67,29 @@ class Airflow(Target[AirflowSettings]):
         assets = self._api.assets
         return {asset.uri: asset for asset in assets} | {asset.name: asset for asset in assets}
 
-    def _asset(self, dataset: Dataset) -> Asset | None:
+    def _no_asset(self, notice: Notice) -> PassedOverError | RefusedError:
+        dataset, own = notice.dataset, self._asset(notice.dataset)
+        name = own.name if own else self.selection.names.get(dataset.id, dataset.name)
+        if notice.withdrawal:
+            return PassedOverError(f"No DAG hears of this withdrawal. Schedule one on `{name}{_COMPANION}`.")
+        if self._companion(dataset):  # its DAGs ask the gate, and want only the withdrawals
+            return PassedOverError("")
+        return RefusedError(f"Airflow has no asset `{name}`. Schedule a DAG on it, or correct `names`.")
+
+    def _companion(self, dataset: Dataset) -> Asset | None:
+        own = self._asset(dataset)
+        return (self._assets.get(own.name + _COMPANION) if own else None) or self._asset(dataset, _COMPANION)
+
+    def _asset(self, dataset: Dataset, ending: str = "") -> Asset | None:
         """One dataset's readiness must never pass for that of another with the same name."""
         names, name = self.selection.names, dataset.name
-        if dataset.id in names or dataset.id in self._assets:
-            return self._assets.get(names.get(dataset.id, dataset.id))
-        if name not in self._assets or name in names.values():
+        if dataset.id in names or dataset.id + ending in self._assets:
+            return self._assets.get(names.get(dataset.id, dataset.id) + ending)
+        if name + ending not in self._assets or name in names.values():
             return None
         if len(rivals := self.selection.called(name)) > 1:
             raise RefusedError(f"The asset `{name}` could be {join_truncated(rivals)}. Say which in `names`.")
-        return self._assets[name]
+        return self._assets[name + ending]
 
     def _scheduled_dags(self, asset: Asset) -> list[Dag]:
         for dag_id in asset.dag_ids:

@@ -3,11 +3,10 @@
 from typing import Any
 
 from evidence_tool.publish.cursor import Cursor, Entry
-from evidence_tool.publish.errors import BusyError, RefusedError, UnavailableError
+from evidence_tool.publish.errors import BusyError, PassedOverError, RefusedError, UnavailableError
 from evidence_tool.publish.notices import Notice, notice_of
 from evidence_tool.publish.outcome import DeliveryStatus, Published, Unsent
 from evidence_tool.publish.target import Target
-from evidence_tool.store.announcing import KINDS
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.triggers import Alert
 from evidence_tool.store.view import LedgerView
@@ -16,8 +15,7 @@ from evidence_tool.verdict.definitions import Definition
 
 Message = Notice | Alert
 
-_LONGEST_PAUSE = 30  # seconds
-_POLL = 0.5
+_POLL = 0.5  # seconds
 
 
 class Delivery:
@@ -59,6 +57,8 @@ class Delivery:
             try:
                 self._send(message)
                 return True
+            except PassedOverError as error:
+                return self._pass_over(message, str(error))
             except RefusedError as error:
                 return self._refused(entry, message, str(error))
             except BusyError as error:
@@ -75,13 +75,13 @@ class Delivery:
                     if error.status == 500:
                         self._cursor.move_past(entry, still_pending=True)
                     raise
-                self._pause(min(max(2**failures, error.retry_after), _LONGEST_PAUSE))
+                self._pause(error.pause(failures))
                 failures += 1
         return True
 
     def _due(self, entry: Entry) -> Message | None:
         """What the target must hear of the entry, as things stand."""
-        if ("alert" if isinstance(entry, Alert) else KINDS.get(entry.state)) not in self._target.kinds:
+        if not ("alert" in self._target.kinds if isinstance(entry, Alert) else self._target.hears(entry)):
             return None
         message: Message
         if isinstance(entry, Alert):
@@ -92,7 +92,7 @@ class Delivery:
             message = notice_of(self._view(), entry, definition)
             if self._target.starts_work and message.kind == "ready" and message.superseded:
                 return None
-            if self._target.needs_record and message.record is None:
+            if self._target.needs_record and not (message.record or message.withdrawal or message.returned):
                 return None
         else:
             return None
@@ -122,6 +122,15 @@ class Delivery:
         self._cursor.mark_published(message.idempotency_key)
         self._unsent.pop(message.idempotency_key, None)
         self._outcome.sent += 1
+
+    def _pass_over(self, message: Message, reason: str) -> bool:
+        """With no reason, the target has no asset for the dataset."""
+        self._cursor.mark_published(message.idempotency_key)
+        if reason:
+            return self._leave(message, "dropped", reason)
+        if (subject := _about(message)[0]) not in self._outcome.unknown:
+            self._outcome.unknown.append(subject)
+        return True
 
     def _refused(self, entry: Entry, message: Message, reason: str) -> bool:
         if self._drop_refused and self._cursor.is_pending(entry):

@@ -54,7 +54,7 @@ class Http:
         if url.auth:
             self.headers["Authorization"] = _basic(url.auth)
         self._url, self._timeout = url._replace(auth=None, fragment=None), urllib3.Timeout(total=seconds)
-        self._pool = _pool(url)
+        self._pool = pool_for(url)
 
     def get(self, path: str, shape: type[T], **query: object) -> T:
         return _decoded(self.request("GET", path, query=query), shape)
@@ -96,13 +96,13 @@ class Http:
 def _address(settings: TargetSettings) -> Url:
     if bool(settings.url) == bool(settings.url_env):
         raise EvidenceError("It needs one address. Give either `url` or `url_env`.")
-    url = _parsed(settings.url or from_environment("url_env", settings.url_env or ""), "Its address")
+    url = parse_address(settings.url or from_environment("url_env", settings.url_env or ""), "Its address")
     if url.auth and settings.url:
         raise EvidenceError("`url` holds credentials. Put it in a variable, and name that in `url_env`.")
     return url
 
 
-def _parsed(text: str, what: str) -> Url:
+def parse_address(text: str, what: str) -> Url:
     try:
         url = parse_url(text.strip())
     except exceptions.LocationParseError:
@@ -116,11 +116,12 @@ def _basic(userinfo: str) -> str:
     return urllib3.make_headers(basic_auth=unquote(userinfo, "latin-1"))["authorization"]
 
 
-def _pool(url: Url) -> urllib3.PoolManager:
+def pool_for(url: Url) -> urllib3.PoolManager:
+    """Through the environment's proxy, if it has one for that address."""
     given = getproxies().get(url.scheme or "")
     if not given or proxy_bypass(url.netloc or ""):
         return urllib3.PoolManager()
-    proxy = _parsed(given if "://" in given else f"http://{given}", "The environment's proxy")
+    proxy = parse_address(given if "://" in given else f"http://{given}", "The environment's proxy")
     headers = {"Proxy-Authorization": _basic(proxy.auth)} if proxy.auth else None
     return urllib3.ProxyManager(proxy._replace(auth=None).url, proxy_headers=headers)
 

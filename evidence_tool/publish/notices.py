@@ -45,7 +45,8 @@ class Notice(Struct):
     superseded: bool  # something else has been settled since
     obstacle: str | None  # why the gate is shut just now, though this readiness stands
     withdrawal: bool = False  # it had been usable
-    revised: bool = False  # the verdict is no longer the one that its run's record has
+    returned: bool = False  # it is usable again after a withdrawal
+    revised: bool = False  # it replaces an earlier verdict, or differs from its run's record
 
     @property
     def partitioned(self) -> bool:
@@ -62,6 +63,7 @@ class Notice(Struct):
             "reason": self.reason,
             "idempotency_key": self.idempotency_key,
             "withdrawn": self.withdrawal or None,
+            "returned": self.returned or None,
         }
         recorded = {name: getattr(self.record, name) for name in _SHORT_FACTS} if self.record else {}
         return {name: value for name, value in (own | recorded).items() if value is not None}
@@ -83,6 +85,8 @@ def notice_of(view: LedgerView, event: StoredEvent, definition: Definition) -> N
         )
         if kind == "ready" and (gate := view.evaluator.answer(definition.id, key)).state not in USABLE:
             obstacle = reason_of(gate)
+    ids = (*definition.former_ids, definition.id)
+    returned = kind == "ready" and states.follows_withdrawal(view.db, ids, event)
     return Notice(
         idempotency_key=event.notice or "",
         kind=kind,
@@ -95,7 +99,8 @@ def notice_of(view: LedgerView, event: StoredEvent, definition: Definition) -> N
         superseded=superseded,
         obstacle=obstacle,
         withdrawal=bool(event.withdrawal),
-        revised=record != stored or bool(event.withdrawal),
+        returned=returned,
+        revised=record != stored or bool(event.withdrawal) or returned,
     )
 
 

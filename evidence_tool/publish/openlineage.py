@@ -67,18 +67,19 @@ class OpenLineage(Target[OpenLineageSettings]):
 
     def send(self, notice: Notice) -> None:
         record, dataset, settings = notice.record, notice.dataset, self.settings
-        assert record is not None
-        run_id = str(generate_static_uuid(record.finished_at, notice.idempotency_key.encode()))
+        learnt = datetime.fromisoformat(notice.at)
+        run_id = str(
+            generate_static_uuid(record.finished_at if record else learnt, notice.idempotency_key.encode())
+        )
         job = Job(settings.namespace or dataset.namespace, f"{dataset.id}.evidence")
-        name = self.selection.names.get(dataset.id) or record.relation or dataset.id
-        bare = InputDataset(settings.dataset_namespace, name)
-        version = DatasetVersionDatasetFacet(_version(record, dataset.kind), producer=_PRODUCER)
-        judged = InputDataset(bare.namespace, name, _quality(record), facets={"version": version})
+        name = self.selection.names.get(dataset.id) or (record or dataset).relation or dataset.id
+        judged = bare = InputDataset(settings.dataset_namespace, name)
+        if record:
+            version = DatasetVersionDatasetFacet(_version(record, dataset.kind), producer=_PRODUCER)
+            judged = InputDataset(bare.namespace, name, _quality(record), facets={"version": version})
         # A withdrawal or a return is a run of its own, later than the one whose verdict it replaces.
         start, end = (
-            (datetime.fromisoformat(notice.at),) * 2
-            if notice.revised
-            else (record.started_at, record.finished_at)
+            (record.started_at, record.finished_at) if record and not notice.revised else (learnt, learnt)
         )
         for state, moment, table in ((RunState.START, start, bare), (_ENDINGS[notice.kind], end, judged)):
             run = Run(run_id, {"tags": _tags(notice)})

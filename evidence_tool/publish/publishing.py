@@ -9,12 +9,13 @@ from typing import Any
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import did_you_mean
+from evidence_tool.publish.chat_delivery import ChatDelivery
 from evidence_tool.publish.cursor import Cursor, last_ids
 from evidence_tool.publish.delivery import Delivery
 from evidence_tool.publish.errors import TargetError
 from evidence_tool.publish.outcome import Published
 from evidence_tool.publish.selection import Selection
-from evidence_tool.publish.target import Target
+from evidence_tool.publish.target import ChatTarget, Target
 from evidence_tool.store.cursors import target_lock
 from evidence_tool.store.transaction import record_expiries
 from evidence_tool.store.view import LedgerView, reading
@@ -54,8 +55,11 @@ def publish(
                     Cursor(workspace, db, outcome.target).move_to_end()
                     continue
                 target = opened[outcome.target]
-                with closing(target.http):
-                    Delivery(workspace, db, target, outcome, drop_refused).run()
+                with closing(target):
+                    if isinstance(target, ChatTarget):
+                        ChatDelivery(workspace, target, outcome, drop_refused).run()
+                    else:
+                        Delivery(workspace, db, target, outcome, drop_refused).run()
         except TargetError as error:
             outcome.up_to_date, outcome.error = False, str(error)
     return outcomes
@@ -86,11 +90,13 @@ def _chosen(workspace: Workspace, asked: Sequence[str], from_now: bool) -> list[
     return list(dict.fromkeys(asked or known))
 
 
-def _open(workspace: Workspace, view: LedgerView, name: str) -> Target[Any]:
+def _open(workspace: Workspace, view: LedgerView, name: str) -> Target[Any] | ChatTarget[Any]:
     settings = workspace.config.publish[name]
     module = import_module(f"evidence_tool.publish.{settings.type}")
     try:
-        target: Target[Any] = module.TARGET(settings, Selection(view, settings), workspace.clock)
+        target: Target[Any] | ChatTarget[Any] = module.TARGET(
+            settings, Selection(view, settings), workspace.clock
+        )
     except EvidenceError as error:
         raise EvidenceError(f"evidence.yml, `publish.{name}`: {error}") from None
     return target

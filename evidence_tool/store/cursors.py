@@ -8,11 +8,12 @@ from sqlalchemy import func, select
 from evidence_tool.store import tables
 from evidence_tool.store.bundle import sha256
 from evidence_tool.store.ledger import Db, Ledger
-from evidence_tool.store.rows import fetch, put_rows
+from evidence_tool.store.rows import batches, fetch, put_rows
 
 Place = tuple[str, int]  # a stream, and the id of an entry in it
 
 _cursors, _pending, _published = tables.cursors.c, tables.pending.c, tables.published.c
+_incidents = tables.incidents.c
 
 
 def positions(db: Db, target: str) -> dict[str, int]:
@@ -42,6 +43,20 @@ def save(
     if waiting is not None:
         db.execute(tables.pending.delete().where(_pending.target == target))
         put_rows(db, tables.pending, [(target, *place) for place in waiting])
+
+
+def incidents(db: Db, target: str) -> list[str]:
+    """The body of each incident that the target was told of, and that has not recovered."""
+    return list(
+        db.scalars(select(_incidents.body).where(_incidents.target == target).order_by(_incidents.id))
+    )
+
+
+def save_incidents(db: Db, target: str, bodies: Mapping[str, str | None]) -> None:
+    """By id. One whose body is None has ended."""
+    for batch in batches(bodies):
+        db.execute(tables.incidents.delete().where(_incidents.target == target, _incidents.id.in_(batch)))
+    put_rows(db, tables.incidents, [(target, own, body) for own, body in bodies.items() if body])
 
 
 @contextmanager

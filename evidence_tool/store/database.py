@@ -40,6 +40,10 @@ class Database(ABC):
     @abstractmethod
     def explain(self, error: exc.DBAPIError) -> LedgerError: ...
 
+    def keep_connections(self) -> None:
+        """Readers leave their connections open for the next."""
+        return
+
     def begin_without_lock(self, db: Connection) -> bool:
         """Begin a transaction beside the writer, if the database allows that."""
         return False

@@ -91,6 +91,10 @@ class Ledger:
                 return None
             return self._make_current(db)
 
+    def keep_connections(self) -> None:
+        """For a process that reads many times a second, and never forks."""
+        self._database.keep_connections()
+
     def time(self, db: Db) -> datetime | None:
         """The clock that all hosts share. None for a file, which only one host uses."""
         return self._database.time(db) if db.dialect.name == self.url.get_backend_name() else None

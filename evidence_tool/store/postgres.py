@@ -59,6 +59,10 @@ class PostgresServer(Database):
             db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield db
 
+    def keep_connections(self) -> None:
+        # The threads of the service bound their number. One that the server has closed is replaced.
+        self._reader = self._engine(pool_size=8, max_overflow=-1, pool_pre_ping=True, pool_recycle=300)
+
     def connect_to_write(self) -> Connection:
         return self._connect(self._writer)
 

@@ -10,7 +10,7 @@ from evidence_tool.common import partitions
 from evidence_tool.store import tables
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.rows import batches, fetch, put_rows
-from evidence_tool.verdict.evaluation import State
+from evidence_tool.verdict.evaluation import USABLE, State
 from evidence_tool.verdict.keys import WHOLE
 
 EventType = Literal["CREATE", "UPDATE", "READY", "FAIL", "EXPIRE"]
@@ -142,17 +142,26 @@ def move(db: Db, old_id: str, new_id: str) -> None:
 
 
 def last_events(
-    db: Db, assets: Collection[str] = (), keys: Collection[str] = (), limit: int | None = None
+    db: Db,
+    assets: Collection[str] = (),
+    keys: Collection[str] = (),
+    limit: int | None = None,
+    after: int | None = None,
+    before: int | None = None,
 ) -> list[Event]:
-    """Oldest first."""
-    query = (
-        select(*(_events[name] for name in Event.__struct_fields__)).order_by(_events.id.desc()).limit(limit)
-    )
+    """Oldest first. With `after`, the first ones that follow that id."""
+    query = select(*(_events[name] for name in Event.__struct_fields__)).limit(limit)
+    if after is None:
+        query = query.order_by(_events.id.desc())
+    else:
+        query = query.where(_events.id > after).order_by(_events.id)
+    if before is not None:
+        query = query.where(_events.id < before)
     if assets:
         query = query.where(_events.asset.in_(assets))
     if keys:
         query = query.where(_events.partition.in_(keys))
-    return [Event(*row) for row in reversed(fetch(db, query))]
+    return sorted((Event(*row) for row in fetch(db, query)), key=lambda event: event.id)
 
 
 def events_between(db: Db, first: int, last: int) -> list[StoredEvent]:
@@ -161,6 +170,18 @@ def events_between(db: Db, first: int, last: int) -> list[StoredEvent]:
 
 def events_numbered(db: Db, ids: Iterable[int]) -> list[StoredEvent]:
     return [event for batch in batches(ids) for event in _events_where(db, _events.id.in_(batch))]
+
+
+def follows_withdrawal(db: Db, assets: Collection[str], event: StoredEvent) -> bool:
+    """Whether the partition's last release before this event's was withdrawn. `assets` are its ids."""
+    query = select(_events.withdrawal).where(
+        _events.asset.in_(assets),
+        _events.partition == event.partition,
+        _events.id < event.id,
+        _events.notice != event.notice,
+        _events.withdrawal.is_(True) | _events.state.in_(USABLE),
+    )
+    return bool(db.scalar(query.order_by(_events.id.desc()).limit(1)))
 
 
 def last_event_id(db: Db) -> int:

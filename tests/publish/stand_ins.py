@@ -1,6 +1,7 @@
 """Loopback servers that stand in for the outside systems."""
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -157,3 +158,54 @@ class Airflow:
 def _page(name, items, request):
     offset, limit = int(request.query.get("offset", 0)), min(int(request.query["limit"]), 2)
     return 200, {name: items[offset : offset + limit], "total_entries": len(items)}
+
+
+class Slack:
+    """An `answer` that holds an incoming webhook to the limits and the escaping in Slack's documentation."""
+
+    def __init__(self, clock):
+        self.messages = []  # each as its path, and the texts that a reader sees
+        self._clock, self._posted_at = clock, {}
+
+    def titles(self):
+        return [texts[0] for _, texts in self.messages]
+
+    def __call__(self, request):
+        now, last = self._clock.now(), self._posted_at.get(request.path)
+        if last and (now - last).total_seconds() < 1:
+            return 429, b"rate_limited", {"Retry-After": "1"}
+        try:
+            message = request.json
+            assert request.method == "POST" and request.headers["Content-Type"] == "application/json"
+            _shown(message["text"], 4000)
+            assert 0 < len(message["blocks"]) <= 50
+            texts = [text for block in message["blocks"] for text in _block_texts(block)]
+        except (AssertionError, KeyError, ValueError):
+            return 400, b"invalid_payload"
+        self._posted_at[request.path] = now
+        self.messages.append((request.path, texts))
+        return 200, b"ok"
+
+
+def _block_texts(block):
+    if block["type"] == "header":
+        assert block["text"]["type"] == "plain_text"
+        return [_text_object(block["text"], 150)]
+    fields = block.get("fields", [])
+    assert block["type"] == "section" and ("text" in block or fields) and len(fields) <= 10
+    own = [_text_object(block["text"], 3000)] if "text" in block else []
+    return own + [_text_object(field, 2000) for field in fields]
+
+
+def _text_object(text, limit):
+    assert set(text) <= {"type", "text", {"plain_text": "emoji", "mrkdwn": "verbatim"}[text["type"]]}
+    if text["type"] == "mrkdwn":  # without `verbatim`, Slack makes a mention of a bare @channel
+        assert text["verbatim"] and text["text"].count("`") in (0, 6)
+    return _shown(text["text"], limit)
+
+
+def _shown(text, limit):
+    """Slack would obey a bare < or >, as in <!channel>. Here that is a fault."""
+    assert 0 < len(text.encode("utf-16-le")) // 2 <= limit
+    assert not re.search(r"[<>]|&(?!amp;|lt;|gt;)", text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

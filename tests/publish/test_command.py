@@ -60,7 +60,7 @@ def test_datasets_narrows_a_target(shop, server, datasets, sent):
     [
         ({"retrys": 1}, "`publish.bad` has no setting `retrys`. Did you mean `retries`?"),
         ({"type": "dagster"}, "`publish.bad` has no setting `secret_env`"),
-        ({"type": "prefect"}, "must be one of: airflow, dagster, openlineage, webhook"),
+        ({"type": "prefect"}, "must be one of: airflow, dagster, openlineage, slack, webhook"),
         ({"type": None}, "'type' is a required property"),
         ({"secret_env": None}, "'secret_env' is a required property"),
         ({"secret_env": "NOT_SET"}, "`publish.bad`: `secret_env` names $NOT_SET, which is not set"),
@@ -109,5 +109,5 @@ def test_openlineage_names_its_extra(shop, server, tool, monkeypatch):
 
 
 def test_the_manuals_settings_load():
-    config = parse_config(yaml.safe_load(example("publish:")))
+    config = parse_config(yaml.safe_load(example("marquez:")))
     assert [one.type for one in config.publish.values()] == ["airflow", "dagster", "openlineage", "webhook"]

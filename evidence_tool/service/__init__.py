@@ -1,0 +1,1 @@
+"""The HTTP API and its client. `client`, `messages` and `tokens` work without the extra `server`."""
