@@ -6,7 +6,7 @@ from evidence_tool.review.report import Report
 _STYLES = ("report.css", "report_calendar.css", "report_print.css")
 _SCRIPTS = (
     *("partitions", "data", "place", "filters", "calendar", "keyboard", "charts", "history", "details"),
-    *("tables", "exceptions", "incidents", "waivers", "integrity", "print", "main"),
+    *("tables", "exceptions", "incidents", "waivers", "promotion", "integrity", "print", "main"),
 )
 
 

@@ -73,6 +73,6 @@ def report(
             children=view.graph.children,
             left_out=columns.left_out,
             verified_all=everything,
-            is_past=as_of is not None,
-            options=workspace.command()[1:] + (["--as-of", view.recorded_by] if view.recorded_by else []),
+            as_of=view.recorded_by,
+            options=workspace.command()[1:],
         )

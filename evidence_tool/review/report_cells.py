@@ -17,10 +17,11 @@ from evidence_tool.review.report_details import (
     own_facts,
     run_facts,
 )
-from evidence_tool.review.report_history import Happening, ends_usable, said
+from evidence_tool.review.report_history import Happening, ends_usable, in_order, said
 from evidence_tool.review.report_incidents import IncidentFinder, is_failure
 from evidence_tool.review.report_model import Cell, Mark, Pool, Row, Story
 from evidence_tool.review.report_past import Past, RecordSlot
+from evidence_tool.review.report_promotion import Promotions, copy_marks
 from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.evaluation import Evaluation
@@ -42,13 +43,15 @@ class Placed(NamedTuple):
 
 
 class RowMaker:
+    _taints: TaintIndex  # these two are of the asset whose row is being made
+    _promotions: Promotions
+
     def __init__(self, view: LedgerView, columns: Columns, past: Past, pool: Pool[Any]) -> None:
         self._view, self._evaluator, self._knowledge = view, view.evaluator, view.evaluator.knowledge
         self._columns, self._past, self._pool = columns, past, pool
         self._families = [partitions.family(key) for key in columns.keys]
         self._causes = Causes(view.evaluator)
         self._entries: dict[Happening, int] = {}
-        self._taints = TaintIndex([])
         self.incidents = IncidentFinder(self._knowledge, view.graph, past.runs, view.now)
         self.placed: list[Placed] = []
         self.to_fix: list[Placed] = []
@@ -67,8 +70,10 @@ class RowMaker:
     def _row(self, definition: Definition) -> Row | None:
         dataset, columns = definition.dataset, self._columns
         self._taints = TaintIndex(list(filter(is_failure, self._knowledge.state(definition.id).taints)))
+        self._promotions = Promotions(self._view, definition)
         described = (dataset.kind, dataset.namespace, dataset.owner, dataset.description.strip())
         row = Row(dataset.id, dataset.name, *described, not columns.is_one_cell(definition), [], parts={})
+        row.promoted_to = self._promotions.target
         if row.partitioned:
             own = columns.families_of(definition)
             row.families = None if own is None or own.issuperset(self._families) else sorted(own)
@@ -88,7 +93,8 @@ class RowMaker:
         if evaluation.state == "NONE" and evaluation.decided_by == key and not has_parts:
             return None
         read: dict[RecordSlot, Record | None] = {}
-        history, taints = self._past.history(definition, key, read), self._taints_at(asset, key)
+        history = in_order(self._past.about(definition, key, read) + self._promotions.history(key))
+        taints, copy = self._taints_at(asset, key), self._promotions.state(evaluation, key)
         if not has_parts:
             self._note_incidents(evaluation, key, history, taints)
         record, upstream = self._record(evaluation, read), self._causes.above(evaluation)
@@ -109,12 +115,14 @@ class RowMaker:
         marks = _marks(evaluation, key, history, taints)
         if has_parts:
             marks += self._add_parts(definition, evaluation, key, parts)
+        marks += copy_marks(copy)
         story = Story(
             tuple(map(self._entry, history)),
             tuple(dict.fromkeys(marks)),
             tuple(map(pool, upstream)),
             other_findings(evaluation, answer.reason),
-            facts=own_facts(evaluation, record),
+            facts=own_facts(evaluation, record, self._past.archives),
+            copy=copy,
         )
         cell.story = pool(story)
         self.placed.append(Placed(asset, key, cell, tuple(read)))
@@ -133,7 +141,7 @@ class RowMaker:
         """Gives their marks. Past the limit on cells, the parts of what is plainly released are left out."""
         found = {own: cell for own in partitions.parts(key) if (cell := self._cell(definition, own, parts))}
         stories = [self._pool.values[cell.story] for cell in found.values() if cell.story is not None]
-        marks = [mark for story in stories for mark in story.marks]
+        marks = [mark for story in stories for mark in story.marks if mark not in ("promoted", "behind")]
         if marks or whole.verdict != "release" or len(self.placed) <= limits.REPORT_CELLS:
             parts |= found
         return marks

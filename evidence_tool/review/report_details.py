@@ -1,10 +1,12 @@
 """What a cell's panel says of its checks and its record."""
 
+from collections.abc import Mapping
+
 from evidence_tool.store.history import RecordedRun
 from evidence_tool.verdict.evaluation import Evaluation
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check, Record
-from evidence_tool.verdict.wording import describe_check, describe_reason
+from evidence_tool.verdict.wording import describe_check, describe_reason, short_name
 
 Facts = tuple[tuple[str, str | None], ...]  # names and values
 
@@ -53,9 +55,15 @@ def other_findings(evaluation: Evaluation, reason: str) -> tuple[str, ...]:
     )
 
 
-def own_facts(evaluation: Evaluation, record: Record | None) -> Facts:
+def own_facts(evaluation: Evaluation, record: Record | None, archives: Mapping[str, str]) -> Facts:
     """These differ in every cell, so only a cell that someone will look into has them."""
     if record is None or evaluation.verdict not in ("blocked", "waived"):
         return ()
-    version = evaluation.version
-    return ("Fingerprint", version.fingerprint if version else None), ("File", record.report_path)
+    failures = [taint.failure for taint in (*evaluation.faults, *evaluation.upstream)]
+    columns = {f"{short_name(failure.asset)}.{name}" for failure in failures for name in failure.columns}
+    return (
+        ("Failed columns", ", ".join(sorted(columns)) if all(own.columns for own in failures) else None),
+        ("Fingerprint", evaluation.version.fingerprint if evaluation.version else None),
+        ("File", record.report_path),
+        ("Archived in", archives.get(record.run_id)),
+    )

@@ -13,7 +13,9 @@ T = TypeVar("T", bound=Hashable)
 
 # What the calendar shows on a cell beside its verdict. `was_shut` is `was_blocked`, for a partition that had
 # been released and was shut only with the whole table, by the failure of a later partition's run.
-Mark = Literal["was_blocked", "was_shut", "on_waiver", "restated", "promoted", "behind", "tampered"]
+Mark = Literal[
+    "was_blocked", "was_shut", "on_waiver", "restated", "promoted", "behind", "bad_copy", "tampered"
+]
 
 
 class Pool(Generic[T]):
@@ -42,6 +44,15 @@ class Entry(Struct, frozen=True, omit_defaults=True, gc=False):
     recorded_at: str | None = None  # where the ledger learned of it much later
 
 
+class CopyState(Struct, frozen=True, gc=False):
+    """A partition's promoted copy. `waiting` can be promoted now, and `held` is not usable yet."""
+
+    state: Literal["promoted", "waiting", "held", "bad"]
+    verdict: Verdict  # that of `gate --promoted`
+    reason: str
+    since: str | None
+
+
 class Story(Struct, frozen=True, omit_defaults=True, gc=False):
     """What led to a cell's verdict, and what to do about it. Each `int` is a number in `values`."""
 
@@ -51,6 +62,7 @@ class Story(Struct, frozen=True, omit_defaults=True, gc=False):
     findings: tuple[str, ...] = ()  # those that neither the reason nor the checks show
     commands: tuple[int, ...] = ()
     facts: tuple[tuple[str, str | None], ...] = ()  # those of its record that no other cell shares
+    copy: CopyState | None = None
     problems: tuple[str, ...] = ()  # what `verify` found in the evidence behind it
 
 
@@ -88,6 +100,7 @@ class Row(Struct):
     keyless: bool = False  # it could have partitions, and has only been run with none
     families: list[str] | None = None  # the kinds of key that it has, where the report has others too
     parts: dict[str, Cell] = {}  # the hours of its days, or the days of its months
+    promoted_to: str | None = None
 
 
 class Use(Struct, frozen=True):
@@ -134,5 +147,5 @@ class Report(Struct):
     children: dict[str, list[str]] = {}
     left_out: list[str] = []  # a sentence for each kind of partition that is on record and not shown
     verified_all: bool = True  # else only what is shown was verified
-    is_past: bool = False
-    options: list[str] = []  # which make a command work in this workspace, and at this time
+    as_of: str | None = None
+    options: list[str] = []  # which make a command work in this workspace

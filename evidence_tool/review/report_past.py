@@ -35,6 +35,7 @@ class Past:
         self.key_range = KeyRange(min(keyed), max(keyed, key=lambda key: key + "~")) if keyed else None
         self.since = DAWN if columns.is_everything else self._start()
         self.runs = history.recorded_runs(view.db)
+        self.archives = {run_id: fact.archive for run_id, fact in facts.pruned(view.db).items()}
         self._runs_at: dict[str, list[RecordedRun]] = defaultdict(list)
         for run in self.runs.values():
             self._runs_at[run.recorded_at].append(run)
@@ -80,17 +81,16 @@ class Past:
             return []
         return [use for own in (key, *partitions.enclosing(key)) for use in self._uses.get((asset, own), ())]
 
-    def history(
+    def about(
         self, definition: Definition, key: str, read: dict[RecordSlot, Record | None]
     ) -> list[Happening]:
         found = [
             happening if own == key else happening._replace(partition=own)
-            for own, happening in self._happenings(definition, key, read)
+            for own, happening in self._named(definition, key, read)
         ]
-        found += map(happenings.of_use, self.uses(definition.id, key)[-_MOST_USES:])
-        return happenings.in_order(found)
+        return found + [happenings.of_use(use) for use in self.uses(definition.id, key)[-_MOST_USES:]]
 
-    def _happenings(
+    def _named(
         self, definition: Definition, key: str, read: dict[RecordSlot, Record | None]
     ) -> Iterator[tuple[str, Happening]]:
         """Each with the partition that it names."""

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
@@ -104,6 +104,19 @@ def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
         max([key + _AFTER for key in fact.keys], default=""),
         at,
     )
+
+
+def of_kind(kind: type[RunRecorded | Described | ProjectDescribed | Promoted]) -> ColumnElement[bool]:
+    """The condition that finds these facts by the index."""
+    start = {RunRecorded: _RUN, Described: _DEFINITIONS, ProjectDescribed: _PROJECT, Promoted: _PROMOTED}[
+        kind
+    ]
+    return _facts.subject.between(start, start + "\U0010ffff")
+
+
+def promoting(ids: Iterable[str]) -> ColumnElement[bool]:
+    """The condition that finds the assets' promotions."""
+    return _facts.subject.in_([_PROMOTED + asset for asset in ids])
 
 
 def decode(body: str | None, packed: bytes | None) -> Any:

@@ -14,12 +14,10 @@ from evidence_tool.store.ledger import Db
 from evidence_tool.store.rows import batches, fetch
 from evidence_tool.store.triggers import Reliance
 from evidence_tool.verdict.evaluation import State
-from evidence_tool.verdict.facts import RunRecorded
+from evidence_tool.verdict.facts import Promoted, RunRecorded
 from evidence_tool.verdict.knowledge import KeyRange
 
 _facts, _events, _states, _triggers = tables.facts.c, tables.events.c, tables.states.c, tables.triggers.c
-
-ABOUT_NO_ASSET = _facts.subject < "!"  # such a subject starts with a space
 
 
 class RecordedRun(NamedTuple):
@@ -70,9 +68,17 @@ def first_fact_at(db: Db, assets: Iterable[str], keys: KeyRange) -> datetime | N
 def recorded_runs(db: Db) -> dict[str, RecordedRun]:
     """By id."""
     query = select(_facts.body, _facts.packed, _facts.recorded_at, _facts.actor)
-    rows = fetch(db, query.where(ABOUT_NO_ASSET, _facts.type == "run"))
+    rows = fetch(db, query.where(facts.of_kind(RunRecorded)))
     runs = (RecordedRun(facts.decode(body, packed), at, actor) for body, packed, at, actor in rows)
     return {run.fact.run_id: run for run in runs}
+
+
+def promotions(db: Db, ids: Iterable[str], until: str | None) -> list[tuple[Promoted, str]]:
+    """Each with its actor, oldest first."""
+    query = select(_facts.body, _facts.packed, _facts.actor).where(facts.promoting(ids))
+    query = query.where(_facts.recorded_at <= until) if until else query
+    rows = fetch(db, query.order_by(_facts.position))
+    return [(facts.decode(body, packed), actor) for body, packed, actor in rows]
 
 
 def state_changes(

@@ -19,12 +19,13 @@ from evidence_tool.store.archive import RecordReader
 from evidence_tool.store.bundle import INDEX_FILE, file_name, sha256, unpack_index
 from evidence_tool.store.facts import CHAIN_START
 from evidence_tool.store.folders import store_id
-from evidence_tool.store.history import ABOUT_NO_ASSET, RecordedRun, names_one_of
+from evidence_tool.store.history import RecordedRun, names_one_of
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.problems import Problem
 from evidence_tool.store.rows import batches
 from evidence_tool.store.verify import Verification, inflated
 from evidence_tool.store.workspace import Workspace
+from evidence_tool.verdict.facts import Described, ProjectDescribed, RunRecorded
 from evidence_tool.verdict.judge import Slot
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.knowledge import KeyRange
@@ -141,12 +142,12 @@ def _compare(path: Path, digest: str) -> Iterator[Problem]:
 
 def _conditions(shown: Shown) -> Iterator[ColumnElement[bool]]:
     """For the facts that the cells were worked out from. Of a project's descriptions, that is the last."""
-    is_project = _facts.type == "project"
-    yield ABOUT_NO_ASSET & ~is_project
-    newest = select(func.max(_facts.position)).where(ABOUT_NO_ASSET, is_project).group_by(_facts.subject)
+    yield facts.of_kind(RunRecorded) | facts.of_kind(Described)
+    newest = select(func.max(_facts.position)).where(facts.of_kind(ProjectDescribed)).group_by(_facts.subject)
     yield _facts.position.in_(newest.correlate(None))
     for batch in batches(shown.assets):
         own = _facts.subject.in_(batch)
+        yield facts.promoting(batch)
         yield own & names_one_of(KeyRange(WHOLE, WHOLE)) & (_facts.at >= stamp(shown.since))
         if shown.keys:
             yield own & names_one_of(shown.keys) & (_facts.first_key != WHOLE)
@@ -162,4 +163,7 @@ def _damaged_facts(db: Db, condition: ColumnElement[bool], result: Verification)
         if facts.link(row.previous or CHAIN_START, row.recorded_at, row.actor, stored) != row.chain:
             where = f"fact {row.position} ({row.type}, {row.subject.strip()})"
             problem = Problem("edited", where, _BROKEN_LINK.format("fact"))
-            yield DamagedFact(row.subject, row.first_key, row.last_key, problem)
+            if row.type == "promoted":  # which is filed under no key
+                yield DamagedFact(row.subject.split(" ", 2)[-1], WHOLE, WHOLE, problem)
+            else:
+                yield DamagedFact(row.subject, row.first_key, row.last_key, problem)

@@ -10,7 +10,7 @@ import evidence_tool as tool
 from tests.support.artifacts import Artifacts
 from tests.support.browser import browser, open_page  # noqa: F401
 from tests.support.fixtures import HandClock
-from tests.support.incidents import Shop, bad_week, learned_shop, revenue_graph
+from tests.support.incidents import Shop, bad_week, learned_shop, promoted_shop, revenue_graph
 from tests.support.ledger import record
 
 # ruff: noqa: F811 (the fixtures are imported, and then named as arguments)
@@ -312,3 +312,18 @@ def test_charts_show_the_expected_range_and_the_history_a_restatement(open_page,
     expect(chart.locator(".band")).to_have_count(2)
     bar, band = (chart.locator(shape).last.bounding_box() for shape in (".bar", ".band"))
     assert bar["y"] > band["y"] + band["height"]
+
+
+@pytest.mark.integration
+def test_what_is_promoted_since_when_and_what_is_waiting(open_page, local_workspace, artifacts):
+    promoted_shop(local_workspace, artifacts)
+    page = page_of(open_page, local_workspace)
+    expect(cell(page, "2026-04-15: Blocked, promoted, and not usable")).to_be_visible()
+    cell(page, "2026-04-14: Released, promoted").click()
+    expect(in_panel(page, "Promoted copy")).to_contain_text("Since2026-04-19 01:00:01 UTC")
+    page.click("[data-tab=promotion]")
+    states = ["Promoted, and not usable", "Waiting", "Held back", "Promoted"]
+    expect(page.locator("#promotion [data-label=State]")).to_have_text(states)
+    page.locator("#promotion tr", has_text="Waiting").get_by_role("link").click()
+    command = shlex.join(tool.explain(local_workspace, "orders", "2026-04-16").next_command)
+    expect(page.locator("#panel .command")).to_have_text(command)

@@ -8,7 +8,7 @@ from evidence_tool.review import report_commands
 from evidence_tool.store import tables
 from tests.support.artifacts import Artifacts
 from tests.support.fixtures import HandClock, configure
-from tests.support.incidents import Shop, bad_week, learned_shop, revenue_graph
+from tests.support.incidents import Shop, bad_week, learned_shop, promoted_shop, revenue_graph
 from tests.support.profiles import ProfiledShop
 
 
@@ -188,6 +188,21 @@ def test_a_cell_has_the_ranges_that_explain_shows(local_workspace, artifacts):
     assert (cell.null_rate, cell.expected_null_rate[1]) == (0.9, nulls["max_rates"]["value"])
     assert marked(report, "restated") == [("orders", "2026-04-16")]
     assert report.incidents == []
+
+
+def test_promoted_copies_agree_with_the_gate(workspace, artifacts):
+    promoted_shop(workspace, artifacts)
+    days = "2026-04-14..2026-04-17"
+    report = tool.report(workspace, days)
+    copies = [story_of(report, "orders", key).copy for key in report.keys]
+    assert [copy.state for copy in copies] == ["promoted", "bad", "waiting", "held"]
+    assert [(copy.verdict, copy.reason) for copy in copies] == [
+        (answer.verdict, answer.reason) for answer in tool.gate(workspace, "orders", days, promoted=True)
+    ]
+    assert history(report, "orders", "2026-04-15") == ["released", "promoted", "failed"]
+    assert report.verification.ok
+    _execute(workspace, _FACTS.update().where(_FACTS.c.type == "promoted").values(actor="x"))
+    assert marked(tool.report(workspace, "2026-04-14"), "tampered") == [("orders", "2026-04-14")]
 
 
 def test_a_waiver_shows_even_where_policy_takes_away_its_effect(shop):

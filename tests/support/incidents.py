@@ -5,6 +5,7 @@ import sys
 
 import evidence_tool as tool
 from evidence_tool.common import partitions
+from tests.datasets.test_promoted import Shop as PromotingShop
 from tests.lineage.models import dataset, graph_of, metric
 from tests.support.fixtures import configure
 from tests.support.profiles import ProfiledShop
@@ -91,4 +92,17 @@ def learned_shop(workspace, artifacts):
     shop.rows["orders"] |= {"2026-04-16": [None] * 10 + [1] * 91, "2026-04-17": [None] * 18 + [1] * 2}
     shop.build("2026-04-17")
     shop.test("2026-04-16")
+    return shop
+
+
+def promoted_shop(workspace, artifacts):
+    """04-14 is promoted, 04-15 was promoted and then failed, 04-16 is waiting, and 04-17 is held back."""
+    artifacts.daily("orders", tests=["row_count"])
+    shop = PromotingShop(workspace, artifacts)
+    shop.policy({"promote_to": "live"})
+    shop.rows["orders"] = {day: [1, 2] for day in partitions.expand("2026-04-14..2026-04-17")}
+    shop.build("2026-04-14..2026-04-15")
+    shop.promote("orders")
+    shop.test("2026-04-15", {"orders:row_count": "fail"})
+    shop.build("2026-04-16..2026-04-17", {"orders:row_count": {"2026-04-17": "fail"}})
     return shop

@@ -11,7 +11,8 @@ const MARKS = new Map([
   ["on_waiver", "Relies on a waiver"],
   ["restated", "Restated"],
   ["promoted", "Promoted"],
-  ["behind", "Waiting for promotion"],
+  ["behind", "A version waits for promotion"],
+  ["bad_copy", "Promoted, and not usable"],
 ]);
 
 const MISSING = { verdict: "unknown", marks: [], reason: "There is no evidence for this partition.", isMissing: true };
@@ -79,6 +80,10 @@ class AssetRow extends Row {
     return packed ? { verdict: packed[0], reason: pooled(packed[1]), marks: pooled(packed[7])?.marks ?? MISSING.marks } : MISSING;
   }
 
+  copyAt(key) {
+    return pooled(this.packedAt(key)?.[7])?.copy;
+  }
+
   details(key) {
     const [, , facts, checks = [], finishedAt, rows, nullRate, number, build, expectedRows, expectedNulls] = this.packedAt(key) ?? [];
     const story = pooled(number) ?? {};
@@ -91,7 +96,7 @@ class AssetRow extends Row {
       nullRate,
       expectedRows,
       expectedNulls,
-      promotion: story.promotion,
+      copy: story.copy,
       history: listed("history"),
       causes: listed("upstream"),
       commands: listed("commands"),

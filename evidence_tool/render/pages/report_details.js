@@ -15,10 +15,12 @@ function showCell(row, key) {
   showPanel(head, nextSection(row, key, cell), tamperWarning(cell), callout, isAsset ? assetDetails(row, key, cell) : readerDetails(row, key, cell));
 }
 
-function nextSection(row, key, { verdict, commands, facts }) {
+function nextSection(row, key, { verdict, commands, facts, copy }) {
   const name = row.tab === "assets" ? row.id : `${row.kind}:${row.name}`;
-  const explain = ["evidence_tool", "explain", name, ...(key === WHOLE ? [] : ["--partition", key]), ...DATA.options];
-  const shown = commands.length || verdict === "release" || verdict === "note" ? commands : [explain];
+  const command = (verb) => ["evidence_tool", verb, name, ...(key === WHOLE ? [] : ["--partition", key]), ...DATA.options];
+  const explain = [...command("explain"), ...(DATA.as_of ? ["--as-of", DATA.as_of] : [])];
+  const otherwise = verdict !== "release" && verdict !== "note" ? [explain] : copy?.state === "waiting" ? [command("promote")] : [];
+  const shown = commands.length ? commands : otherwise;
   const reloads = shown.some((words) => words[1] === "dataset" && words[2] === "ready");
   return section(
     "Next",
@@ -63,7 +65,7 @@ function assetDetails(row, key, cell) {
   return [
     section("Root causes", cell.causes.length, longList(cell.causes, causeLine)),
     partsSection(row, key),
-    section("Promoted copy", null, cell.promotion && el("p", {}, cell.promotion)),
+    copySection(row, cell),
     historySection(cell.history),
     section("Checks", checks.length, longList(checks, checkRow)),
     trendCharts(row, key),

@@ -45,7 +45,7 @@ function totals(rows, opened) {
 
 function drawTally(counts) {
   const focused = document.activeElement.dataset.only;
-  const names = counts ? [...VERDICTS.keys(), "tampered", "was_blocked", "restated"] : [];
+  const names = counts ? [...VERDICTS.keys(), "tampered", "bad_copy", "was_blocked", "restated"] : [];
   const buttons = names
     .filter((name) => counts.get(name) || name === place.only)
     .map((name) => {

@@ -11,6 +11,7 @@ const WHEN_EMPTY = {
   exposures: ["No exposures", "Declare your dashboards as exposures in dbt, and they are judged here."],
   incidents: ["No incidents", "Nothing failed or was recalled in these partitions."],
   exceptions: ["No exceptions", "Everything here is released."],
+  promotion: ["Nothing is promoted", "Set promote_to in evidence.yml, so that dashboards see only released rows."],
   waivers: ["No waivers", "Nobody overrode a decision in these partitions."],
 };
 const drawn = { view: null, cell: null };
@@ -21,7 +22,7 @@ function listTables() {
   const isVerdict = VERDICTS.has(place.only);
   const rows = [ASSETS, METRICS, EXPOSURES].flatMap((all) => (isVerdict ? namedRows(all) : shownRows(all)));
   const counts = new Map(Array.from(groupBy(rows.flatMap(exceptionsOfRow), ({ verdict }) => verdict), ([verdict, group]) => [verdict, group.length]));
-  return { incidents: incidentsTable(), exceptions: { ...exceptionsTable(rows, isVerdict && place.only), counts }, waivers: waiversTable() };
+  return { incidents: incidentsTable(), exceptions: { ...exceptionsTable(rows, isVerdict && place.only), counts }, promotion: promotionTable(), waivers: waiversTable() };
 }
 
 function drawTab() {
@@ -64,9 +65,9 @@ function start() {
   const times = KEYS.filter(isTime);
   const others = KEYS.length - times.length;
   const range = [times.length > 0 && [...new Set([times[0], times.at(-1)])].join(" to "), others > 0 && counted(others, times.length ? "other key" : "partition")];
-  const moment = `${DATA.is_past ? "as it stood at" : "as of"} ${DATA.written_at}`;
+  const moment = `${DATA.as_of ? "as it stood at" : "as of"} ${DATA.written_at}`;
   byId("summary").textContent = [...range, counted(ASSETS.length, "asset"), moment].filter(Boolean).join(" · ");
-  setChildren(byId("tabs"), TABS.map((tab) => el("button", { role: "tab", "data-tab": tab, onclick: () => go({ tab }) })));
+  setChildren(byId("tabs"), TABS.map((tab) => el("button", { role: "tab", "data-tab": tab, hidden: tab === "promotion" && !PROMOTED_ROWS.length, onclick: () => go({ tab }) })));
   const { verdict, text } = integrityOutcome();
   fill(byId("integrity-badge"), { title: text, onclick: () => go({ tab: "integrity" }) }, [verdictGlyph(verdict), el("span", {}, text)]);
   setChildren(byId("notice"), DATA.left_out.join(" ")).hidden = !DATA.left_out.length;

@@ -61,6 +61,7 @@ function drawPaper() {
     paperCalendar("Exposures", exposures),
     paperList("Incidents", incidentsTable(true), "None."),
     paperList("Exceptions", exceptionsTable([...assets, ...metrics, ...exposures]), "None: all is released."),
+    PROMOTED_ROWS.length > 0 && paperList("Promotion", promotionTable(), "None."),
     paperList("Waivers", waiversTable(), "None."),
     el("div", { class: "integrity" }, el("h2", {}, "Integrity"), integritySheet()),
     DATA.verification.problems.length > 0 && paperList("Integrity problems", problemsTable()),
