@@ -122,7 +122,7 @@ def begin(place: Place, name: str, partition: str | None, as_json: bool) -> None
 @_reason_option
 @_change_options
 def ready(place: Place, name: str, partition: str | None, reason: str, as_json: bool) -> None:
-    """A producer has finished: READY on its bare word, which a strict gate refuses.
+    """A producer has finished: READY but unverified, so a strict gate says no.
 
     \b
     Example:

@@ -60,7 +60,7 @@ project_dir_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 strict_option = click.option(
-    "--strict", is_flag=True, help="Accept only a release: no note, waiver or producer's bare word."
+    "--strict", is_flag=True, help="Accept only a release: no note, waiver or unverified report."
 )
 as_of_option = click.option(
     "--as-of", type=time, metavar="TIME", help="Answer from what was on record then. With no zone, UTC."

@@ -53,7 +53,7 @@ def parse_config(document: Any) -> Config:
     document = coerce(document, schema, schema["$defs"])
     faults = Draft202012Validator(schema).iter_errors(document)
     # A misspelt setting also makes a required one absent, and is the better thing to name.
-    if fault := min(faults, key=lambda one: one.validator != "additionalProperties", default=None):
+    if fault := min(faults, key=lambda found: found.validator != "additionalProperties", default=None):
         raise EvidenceError(_describe(fault))
     try:
         config = msgspec.convert(document, Config)

@@ -8,7 +8,7 @@ from evidence_tool.common import partitions
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import count, join_truncated, printable
 from evidence_tool.common.times import format_time
-from evidence_tool.render.terminal import heading, painted, section, table
+from evidence_tool.render.terminal import heading, painted, section, shown_state, table
 from evidence_tool.verdict.wording import short_name
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def answers_text(answers: "list[Answer]") -> str:
             "yes" if answer.usable else "no",
             short_name(answer.asset),
             answer.partition,
-            answer.state,
+            shown_state(answer.state),
             answer.reason,
         )
         for answer in answers
@@ -40,7 +40,9 @@ def answers_text(answers: "list[Answer]") -> str:
 
 def states_text(answers: "list[Answer]") -> str:
     return "\n".join(
-        table((answer.asset, answer.partition, answer.state, answer.reason) for answer in answers)
+        table(
+            (answer.asset, answer.partition, shown_state(answer.state), answer.reason) for answer in answers
+        )
     )
 
 
@@ -94,7 +96,7 @@ def datasets_text(listed: "list[Listed]") -> str:
             entry.dataset.kind,
             entry.dataset.owner,
             answer.partition,
-            answer.state,
+            shown_state(answer.state),
             answer.reason,
         )
         for entry in listed
@@ -118,7 +120,10 @@ def dataset_text(listed: "Listed") -> str:
         "Columns": ", ".join(f"{name} {kind}" if kind else name for name, kind in dataset.columns.items()),
         "Partitioned": None if dataset.partitioned else "false: one state answers for every key",
     }
-    rows = [(answer.partition, answer.state, answer.run_id, answer.reason) for answer in listed.partitions]
+    rows = [
+        (answer.partition, shown_state(answer.state), answer.run_id, answer.reason)
+        for answer in listed.partitions
+    ]
     states = table(rows, ("PARTITION", "STATE", "RUN", "WHY")) if rows else ["Every partition is NONE."]
     return "\n".join(
         [heading(dataset.id), *table((fact for fact in facts.items() if fact[1]), indent=2), "", *states]
@@ -133,7 +138,7 @@ def events_text(events: "list[Event]") -> str:
             event.type,
             short_name(event.asset),
             event.partition,
-            event.state,
+            shown_state(event.state),
             event.note,
         )
         for event in events
@@ -150,7 +155,7 @@ def plan_text(plan: "Plan") -> str:
         return f"Nothing to fix in {partitions.span(plan.partitions)}."
     alike: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for gap in plan.gaps:
-        alike[gap.asset, gap.problem, gap.reason].append(gap.partition)
+        alike[gap.asset, shown_state(gap.problem), gap.reason].append(gap.partition)
     rows = [
         (span, short_name(asset), *rest)
         for (asset, *rest), keys in alike.items()

@@ -4,6 +4,7 @@ import re
 
 from evidence_tool.common.text import count, printable
 from evidence_tool.render.findings import describe_keys, fold, tally
+from evidence_tool.render.terminal import shown_state
 from evidence_tool.runs.generate import Generated
 
 _MOST_ROWS = 100  # GitHub drops a summary over 1 MiB
@@ -35,7 +36,7 @@ def markdown_summary(generated: Generated) -> str:
     for finding in findings[:_MOST_ROWS]:
         why = "<br>".join(map(code_span, finding.lines))
         lines.append(
-            f"| {_MARKS[finding.status]} {finding.status} | {code_span(finding.assets)} | "
+            f"| {_MARKS[finding.status]} {shown_state(finding.status)} | {code_span(finding.assets)} | "
             f"{code_span(finding.partitions)} | {why} | {finding.next_action} |"
         )
     if rest := sum(finding.records for finding in findings[_MOST_ROWS:]):

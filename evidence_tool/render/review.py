@@ -5,7 +5,7 @@ from evidence_tool.common.times import format_time
 from evidence_tool.datasets.promoted import CopyStatus
 from evidence_tool.datasets.trust import MetricTrust
 from evidence_tool.render.datasets import command_lines
-from evidence_tool.render.terminal import heading, painted, section, table
+from evidence_tool.render.terminal import heading, painted, section, shown_state, table
 from evidence_tool.review.explain import Explanation
 from evidence_tool.verdict.record import Check, Record
 from evidence_tool.verdict.wording import describe_check, short_name
@@ -26,10 +26,9 @@ def trust_text(metrics: list[MetricTrust]) -> str:
 
 def explanation_text(explanation: Explanation) -> str:
     answer, record = explanation.answer, explanation.record
+    state = painted(shown_state(answer.state))
     decision = f", decision {answer.decision}" if answer.decision else ""
-    lines = [
-        f"{heading(f'{explanation.dataset.id} at {answer.partition}')}: {painted(answer.state)}{decision}"
-    ]
+    lines = [f"{heading(f'{explanation.dataset.id} at {answer.partition}')}: {state}{decision}"]
     lines.append(f"  {printable(answer.reason)}")
     lines += [f"  {printable(line)}" for line in _other_findings(explanation)]
     if explanation.restated and "changed_since_checked" not in explanation.findings:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from evidence_tool.common.text import count, printable
 from evidence_tool.render.findings import Finding, describe_keys, fold, tally
-from evidence_tool.render.terminal import heading, painted, table
+from evidence_tool.render.terminal import heading, painted, shown_state, table
 from evidence_tool.runs.generate import Generated
 from evidence_tool.verdict.record import LAKEHOUSE, Record
 from evidence_tool.verdict.wording import describe_null_partition, short_name
@@ -44,14 +44,15 @@ def run_summary(generated: Generated, has_lakehouse: bool = False) -> str:
 def _listed(findings: list[Finding], most: int) -> list[str]:
     lines = []
     for position, finding in enumerate(shown := findings[:most]):
-        lines.append(
-            f"  {heading(finding.assets)}  {printable(finding.partitions)}  {painted(finding.status)}"
-        )
+        status = painted(shown_state(finding.status))
+        lines.append(f"  {heading(finding.assets)}  {printable(finding.partitions)}  {status}")
         lines += [f"    {printable(line)}" for line in finding.lines]
         if shown[position + 1 : position + 2] == [] or shown[position + 1].next_action != finding.next_action:
             lines.append(f"    Next: {finding.next_action}")
     if rest := sum(finding.records for finding in findings[most:]):
-        lines.append(f"  and {rest:,} more {findings[0].status}: `evidence_tool dataset list` shows all")
+        lines.append(
+            f"  and {rest:,} more {shown_state(findings[0].status)}: `evidence_tool dataset list` shows all"
+        )
     return lines
 
 

@@ -9,8 +9,8 @@ from evidence_tool.common.text import printable
 _COLOURS = {
     **dict.fromkeys(("passed", "release", "yes", "READY", "CONSUMED", "done", "valid"), "green"),
     **dict.fromkeys(("warning", "note", "waived", "PENDING", "pending", "retrying", "waiting"), "yellow"),
-    **dict.fromkeys(("failed", "blocked", "no", "FAILED", "INVALID", "late"), "red"),
-    **dict.fromkeys(("skipped", "SKIPPED", "EXPIRED", "expired", "missing", "unknown"), "magenta"),
+    **dict.fromkeys(("failed", "blocked", "no", "FAILED", "BLOCKED", "INVALID", "late"), "red"),
+    **dict.fromkeys(("skipped", "EXPIRED", "expired", "missing", "unknown"), "magenta"),
 }
 
 
@@ -54,3 +54,8 @@ def section(title: str, rows: Sequence[Sequence[object]], most: int = 5) -> list
     """A table under a heading, or nothing where it has no rows."""
     more = [f"  and {len(rows) - most:,} more: see --json"] if len(rows) > most else []
     return ["", heading(title), *table(rows[:most], indent=2), *more] if rows else []
+
+
+def shown_state(state: str | None) -> str:
+    """Stored names say `skipped` for what is blocked, which a dbt user would read as "not run"."""
+    return {"skipped": "blocked", "SKIPPED": "BLOCKED"}.get(state or "", state or "")

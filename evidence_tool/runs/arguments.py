@@ -226,7 +226,8 @@ class DbtArguments:
                 f"The var partition_timezone is {json.dumps(name)}. Name a zone such as Europe/Paris."
             ) from error
         start, end = (
-            f"{one.replace(tzinfo=zone).astimezone(UTC):%Y-%m-%dT%H:%M:%S}" for one in (first.start, last.end)
+            f"{edge.replace(tzinfo=zone).astimezone(UTC):%Y-%m-%dT%H:%M:%S}"
+            for edge in (first.start, last.end)
         )
         return [_WINDOW[0], start, _WINDOW[1], end]
 

@@ -46,7 +46,7 @@ class Built(Struct):
         """dbt succeeded, and no selected asset is blocked."""
         records = self.generated.records if self.generated else ()
         blocked = any(
-            one.downstream_decision == "block" and one.asset_key in self.selected for one in records
+            record.downstream_decision == "block" and record.asset_key in self.selected for record in records
         )
         restated = self.rechecked.restated if self.rechecked else ()
         blocked |= any(

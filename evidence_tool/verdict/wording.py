@@ -151,7 +151,7 @@ def settled_reason(evaluation: Evaluation) -> str:
     if isinstance(statement, Report) and not statement.succeeded:
         return f"the producer failed{said}"
     if statement and evaluation.settled in USABLE and not evaluation.reason_codes:
-        return f"the producer's bare word, with no evidence{said}"
+        return f"reported ready by its producer, and not checked{said}"
     return why(evaluation)
 
 
@@ -166,11 +166,12 @@ def why(record: Judged) -> str:
 
 
 def _ancestors(ancestors: list[Ancestor], key: str) -> str:
-    plain = (key, UNPARTITIONED) if len({one.partition_key for one in ancestors}) == 1 else ()
+    plain = (key, UNPARTITIONED) if len({ancestor.partition_key for ancestor in ancestors}) == 1 else ()
     return join_truncated(
         [
-            short_name(one.asset_key) + ("" if one.partition_key in plain else f" at {one.partition_key}")
-            for one in ancestors
+            short_name(ancestor.asset_key)
+            + ("" if ancestor.partition_key in plain else f" at {ancestor.partition_key}")
+            for ancestor in ancestors
         ]
     )
 

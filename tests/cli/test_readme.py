@@ -1,4 +1,4 @@
-"""The README's commands, run in a copy of the example, print what the README shows."""
+"""The commands of the README and of the tutorial, run in a copy of the checkout, print what is shown."""
 
 import os
 import re
@@ -11,8 +11,6 @@ from tests.support.tools import BIN, ROOT
 
 pytestmark = pytest.mark.integration
 
-BLOCKS = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
-STEPS = [step.partition("\n")[::2] for block in BLOCKS for step in re.split(r"(?m)^\$ ", block)[1:]]
 RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{10}"
 
 
@@ -25,9 +23,23 @@ def pattern(shown):
     return "".join(lines)
 
 
-@pytest.fixture(scope="module")
-def shell(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("readme")
+def follow(page, shell, folder):
+    """Run each `$` line, and save each YAML block that begins with its file's name. Gives how many ran."""
+    text, ran = (ROOT / page).read_text(encoding="utf-8"), 0
+    for name, block in re.findall(r"```(?:console|yaml\n# (\S+))\n(.*?)```", text, re.DOTALL):
+        if name:
+            (folder / name).write_text(block)
+        for step in re.split(r"(?m)^\$ ", block)[1:]:
+            command, _, shown = step.partition("\n")
+            printed = re.sub(RUN_ID, "RUN", shell(command, folder).stdout)
+            assert re.fullmatch(pattern(shown), printed), f"$ {command}\n{printed}"
+            ran += 1
+    return ran
+
+
+@pytest.fixture
+def shell(tmp_path):
+    folder = tmp_path
     copy_from_root(
         (*EXAMPLE, "evidence.yml", "examples", "Makefile", "pyproject.toml", "requirements"), folder
     )
@@ -44,22 +56,24 @@ def shell(tmp_path_factory):
     }
     options = {
         "shell": True,
-        "cwd": folder,
         "env": environment,
         "text": True,
         "stdout": subprocess.PIPE,
         "stderr": subprocess.STDOUT,
     }
-    return lambda command: subprocess.run(command, **options)
+    return lambda command, cwd=folder: subprocess.run(command, cwd=cwd, **options)
 
 
-def test_the_readme_is_true(shell):
+def test_the_readme_is_true(shell, tmp_path):
     demo = shell("make demo")
     assert demo.returncode == 0, demo.stdout
     assert "91 records: 10 blocked, 1 with a note, 80 released." in demo.stdout
     assert demo.stdout.splitlines()[-2:] == ["reports/evidence.html", "reports/lineage.html"]
-    assert len(STEPS) > 3
-    for command, shown in STEPS:
-        printed = re.sub(RUN_ID, "RUN", shell(command).stdout)
-        assert re.fullmatch(pattern(shown), printed), f"$ {command}\n{printed}"
+    assert follow("README.md", shell, tmp_path) > 3
     assert shell("evidence_tool validate reports/run_evidence && evidence_tool verify").returncode == 0
+
+
+def test_the_tutorial_is_true(shell, tmp_path):
+    assert shell("cp -r examples/tutorial rides").returncode == 0
+    assert follow("docs/tutorial.md", shell, tmp_path / "rides") > 10
+    assert shell("evidence_tool report && evidence_tool verify", tmp_path / "rides").returncode == 0

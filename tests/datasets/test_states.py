@@ -131,7 +131,7 @@ def test_ready_only_once_the_block_has_ended(workspace):
     with tool.producing(workspace, "clicks", DAY):
         assert ask(workspace, "clicks").state == "PENDING"
     answer = ask(workspace, "clicks")
-    assert (answer.usable, answer.basis, "bare word" in answer.reason) == (True, "producer", True)
+    assert (answer.usable, answer.basis, "not checked" in answer.reason) == (True, "producer", True)
     assert not ask(workspace, "clicks", strict=True).usable
 
 

@@ -21,7 +21,7 @@ class Shop:
         return self.build(partition, {"orders:row_count": "fail"})
 
     def produce(self, name, partition=DAY):
-        """A producer's bare word."""
+        """An unverified report."""
         self.clock.advance(seconds=1)
         with producers.producing(self.workspace, name, partition):
             pass

@@ -121,7 +121,10 @@ def test_a_bare_word_is_shown_as_such_and_each_new_one_goes_out(hooked, server):
         hooked.produce("feed")
         assert hooked.publish().sent == 1
     facts = server.accepted[0].json["data"]
-    assert (facts["basis"], facts["reason"]) == ("producer", "the producer's bare word, with no evidence")
+    assert (facts["basis"], facts["reason"]) == (
+        "producer",
+        "reported ready by its producer, and not checked",
+    )
     assert not facts.keys() & {"status", "downstream_decision", "run_id"}
 
 

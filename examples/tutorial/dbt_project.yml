@@ -1,0 +1,7 @@
+name: rides
+profile: rides
+
+models:
+  rides:
+    marts:
+      +materialized: table

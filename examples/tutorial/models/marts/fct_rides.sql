@@ -1,0 +1,1 @@
+select ride_id, ride_date, fare from {{ source('raw', 'rides') }}

@@ -1,0 +1,4 @@
+rides:
+  target: dev
+  outputs:
+    dev: {type: duckdb, path: rides.duckdb}
