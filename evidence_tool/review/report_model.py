@@ -51,6 +51,7 @@ class CopyState(Struct, frozen=True, gc=False):
     verdict: Verdict  # that of `gate --promoted`
     reason: str
     since: str | None
+    behind: bool  # the working table has a version that the copy has not
 
 
 class Story(Struct, frozen=True, omit_defaults=True, gc=False):

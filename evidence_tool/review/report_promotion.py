@@ -31,7 +31,7 @@ class Promotions:
         if (status := self._copies.status(self._definition, key)) is None:
             return None
         answer, since = status.answer, format_time(status.promoted_at) if status.promoted_at else None
-        told = answer.verdict, answer.reason, since
+        told = answer.verdict, answer.reason, since, status.behind
         if since and not answer.usable:
             return CopyState("bad", *told)
         if since and not status.behind:

@@ -10,7 +10,7 @@ function barChart(title, row, points, selected, spell) {
   const heightOf = (value) => top && (value / top) * CHART.height;
   const step = CHART.width / points.length;
   const width = Math.min(step * 0.72, 28);
-  const words = ({ value, expected }) => spell(value) + (expected ? `, expected ${spell(expected[0])} to ${spell(expected[1])}` : "");
+  const words = ({ value, expected }) => spell(value) + (expected ? `, expected ${expected.map((end) => spell(end).split(" ")[0]).join(" to ")}` : "");
   const bars = points.map((point, position) => {
     const { key, value, expected, verdict } = point;
     if (value == null) return null;
@@ -21,8 +21,8 @@ function barChart(title, row, points, selected, spell) {
       "a",
       { href: hrefOf(selecting(row, key)), tabindex: -1 },
       svg("title", {}, `${key}: ${words(point)}`),
-      svg("rect", { class: `bar is-${verdict}${key === selected ? " current" : ""}`, ...shape }),
       range && svg("rect", { class: "band", ...range }),
+      svg("rect", { class: `bar is-${verdict}${key === selected ? " current" : ""}`, ...shape }),
     );
   });
   const [first, last, own] = [points[0].key, points.at(-1).key, points.find(({ key }) => key === selected)];

@@ -19,7 +19,7 @@ function nextSection(row, key, { verdict, commands, facts, copy }) {
   const name = row.tab === "assets" ? row.id : `${row.kind}:${row.name}`;
   const command = (verb) => ["evidence_tool", verb, name, ...(key === WHOLE ? [] : ["--partition", key]), ...DATA.options];
   const explain = [...command("explain"), ...(DATA.as_of ? ["--as-of", DATA.as_of] : [])];
-  const otherwise = verdict !== "release" && verdict !== "note" ? [explain] : copy?.state === "waiting" ? [command("promote")] : [];
+  const otherwise = verdict !== "release" && verdict !== "note" ? [explain] : copy?.behind ? [command("promote")] : [];
   const shown = commands.length ? commands : otherwise;
   const reloads = shown.some((words) => words[1] === "dataset" && words[2] === "ready");
   return section(
