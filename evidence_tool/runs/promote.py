@@ -71,6 +71,8 @@ def promote(
 ) -> Promotions:
     """For the assets named, else all that policy promotes. The status tables are written afterwards."""
     keys = partitions.expand(partition) if partition else []
+    if not dry_run:
+        workspace.signing_key  # noqa: B018 (an unusable one is refused before any rows are copied)
     with rechecker(workspace, dbt_args, dbt, output) as checker:
         promoter = Promoter(checker, [assets] if isinstance(assets, str) else assets, keys, strict)
         return promoter.dry_run() if dry_run else promoter.run()

@@ -206,6 +206,7 @@ def test_an_unusable_key_is_refused_before_writing(local_workspace, artifacts, m
     for write in (
         lambda: tool.generate(local_workspace, [folder]),
         lambda: tool.build(local_workspace),
+        lambda: tool.promote(local_workspace),
         lambda: tool.fail(local_workspace, "web/clicks", DAY),
     ):
         with pytest.raises(EvidenceError, match=cause) as raised:
