@@ -1,5 +1,7 @@
 """The entry point: loads only the command that was asked for, and turns errors into exit 2."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -9,6 +11,7 @@ from typing import Any
 import click
 
 from evidence_tool.cli.output import say, show_progress
+from evidence_tool.common.collector import collector_paused
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import printable
 from evidence_tool.version import __version__
@@ -60,6 +63,8 @@ GROUPS = {
 # Each command's module.
 COMMANDS = {name: module for group in GROUPS.values() for name, (module, _) in group.items()}
 
+atexit.register(gc.freeze)  # or Python searches all the modules for cycles, just before it ends
+
 
 class _Unusable(click.ClickException):
     exit_code = 2
@@ -73,6 +78,7 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
+    @collector_paused()
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None

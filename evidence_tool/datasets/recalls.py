@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from evidence_tool.common import partitions
+from evidence_tool.common.collector import collector_paused
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
 from evidence_tool.datasets.readers import Readers
@@ -30,6 +31,7 @@ class Recalled(Struct):
     commands: list[list[str]] = []
 
 
+@collector_paused()
 def recall(
     workspace: Workspace,
     asset: str,

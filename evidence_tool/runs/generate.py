@@ -1,9 +1,7 @@
 """From dbt's artifacts to stored evidence."""
 
-import gc
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -15,6 +13,7 @@ from msgspec import Struct
 from evidence_tool.artifacts.model import Run
 from evidence_tool.artifacts.project import dbt_env, default_target, find_target_dir
 from evidence_tool.artifacts.run import read_run
+from evidence_tool.common.collector import collector_paused
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import count as counted
 from evidence_tool.common.text import join_truncated
@@ -65,6 +64,7 @@ class Generated(Struct):
         return any(record.downstream_decision == "block" for record in self.assets)
 
 
+@collector_paused()
 def generate(
     workspace: Workspace,
     target_dirs: Sequence[Path | str] = (),
@@ -81,11 +81,10 @@ def generate(
     `relocate` accepts that known assets are now in another database or schema.
     """
     workspace.config  # noqa: B018 (a fault in it is told before the long read)
-    with _collector_paused():
-        workspace.progress("Reading dbt's artifacts")
-        folders_given = [Path(folder) for folder in target_dirs] or [find_target_dir(workspace.project_dir)]
-        run = read_run(folders_given, Path(sources) if sources else None, not_before)
-        return record_run(workspace, run, run_keys(run, partition), dry_run, provenance, relocate)
+    workspace.progress("Reading dbt's artifacts")
+    folders_given = [Path(folder) for folder in target_dirs] or [find_target_dir(workspace.project_dir)]
+    run = read_run(folders_given, Path(sources) if sources else None, not_before)
+    return record_run(workspace, run, run_keys(run, partition), dry_run, provenance, relocate)
 
 
 def record_run(
@@ -294,15 +293,3 @@ def _warn_of_idle_rules(run: Run, policy: Sequence[Rule]) -> None:
         )
         if asks and not any(map(rule.match.holds, run.project.assets.values())):
             warnings.warn(f"evidence.yml: `policy[{number}]` matches no asset.", RuntimeWarning, stacklevel=2)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large run makes a million objects and no cycles. Scanning them takes a fifth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

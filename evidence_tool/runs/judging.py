@@ -48,7 +48,9 @@ class RunJudge:
         self._ledger, self._run, self._profiles = ledger, run, profiles
         self._described = define_project(run.project, policy)
         self._known = ledger.evaluator.knowledge.all_definitions()
-        self.moved = [] if relocate else moved_assets(self._known, self._described, _with_results(run))
+        self.moved = []
+        if not relocate and moved_assets(self._known, self._described, self._described):  # seldom any
+            self.moved = moved_assets(self._known, self._described, _with_results(run))
         self.is_newest = stamp(run.finished) >= facts.newest_run(ledger.db, run.project.name)
 
     def judge(self, context: Context) -> Judged:

@@ -89,7 +89,7 @@ def save_definitions(db: Db, definitions: Iterable[Definition]) -> None:
 
 
 def save_table_states(db: Db, knowledge: Knowledge, assets: Iterable[str]) -> None:
-    rows, pack = [], packer()
+    rows, pack = [], packer(level=-1)
     for asset in assets:
         state, reads = knowledge.state(asset), knowledge.definition(asset).reads
         past = state.past_parents(reads)

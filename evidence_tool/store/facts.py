@@ -85,6 +85,8 @@ def link(previous: str, recorded_at: str, actor: str, stored: bytes) -> str:
 def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
     """The columns by which a fact is found: its type, subject, first and last key, and time."""
     kind, at = str(fact.__struct_config__.tag), stamp(fact.at)
+    if isinstance(fact, Work) and len(fact.keys) == 1:  # nearly all
+        return kind, fact.asset, fact.keys[0], fact.keys[0] + _AFTER, at
     if isinstance(fact, RunRecorded):
         return kind, _RUN + ("" if fact.dry_run else fact.project), "", at, at
     if isinstance(fact, Described):

@@ -122,10 +122,10 @@ def _unwritable(store: Path, error: OSError) -> EvidenceError:
 
 
 def _write(path: str, body: bytes, flush: bool) -> None:
-    with open(path, "wb") as file:  # noqa: PTH123 (a Path for each of many files is slow)
-        file.write(body)
+    with open(path, "wb", buffering=0) as file:  # noqa: PTH123 (a Path and a buffer for each file are slow)
+        while body:
+            body = body[file.write(body) :]
         if flush:
-            file.flush()
             os.fsync(file.fileno())
 
 

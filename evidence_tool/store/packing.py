@@ -7,9 +7,9 @@ import zstandard
 PackingError = zstandard.ZstdError
 
 
-def packer() -> Callable[[bytes], bytes]:
-    """One serves many values, in one thread."""
-    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress
+def packer(level: int = 1) -> Callable[[bytes], bytes]:
+    """One serves many values, in one thread. A level below 0 is quicker, and packs less tightly."""
+    return zstandard.ZstdCompressor(level=level, write_checksum=True).compress
 
 
 def unpack(packed: bytes) -> bytes:

@@ -3,9 +3,23 @@
 A change here needs a revision in `migrations/`, and a higher `VERSION`.
 """
 
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TextClause,
+    event,
+    text,
+)
 from sqlalchemy.ext.compiler import compiles
 
 VERSION = 2
@@ -46,7 +60,15 @@ def _position() -> Column[int]:
 
 def _index_where_set(name: str, column: str) -> Index:
     where = text(f"{column} IS NOT NULL")
-    return Index(name, column, sqlite_where=where, postgresql_where=where)
+    index = Index(name, column, sqlite_where=where)
+    # Naming PostgreSQL here would import its dialect, which takes a sixth of the time of `gate`.
+    event.listen(index, "before_create", partial(_limit_on_postgresql, where))
+    return index
+
+
+def _limit_on_postgresql(where: TextClause, index: Index, db: Connection, **_: Any) -> None:
+    if db.dialect.name == "postgresql":
+        index.dialect_kwargs["postgresql_where"] = where
 
 
 # `moved_to` names the PostgreSQL ledger that `ledger copy` has made of this one.

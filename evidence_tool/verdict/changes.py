@@ -62,8 +62,10 @@ def own_changes(
 def seen_through(view: Definition, lookback: Lookback, changes: Iterable[Change]) -> Iterator[Change]:
     """A parent's changes, as changes of a view that reads it."""
     for change in changes:
-        if change.keys == EVERY_PARTITION or not view.divided or not isinstance(lookback, int):
-            yield change._replace(keys=EVERY_PARTITION)
+        if change.keys == EVERY_PARTITION:
+            yield change
+        elif not view.divided or not isinstance(lookback, int):
+            yield Change(change.at, EVERY_PARTITION, change.origin)
         elif lookback:
             later = {own for key in change.keys for own in shifted_keys(key, range(lookback + 1), "day")}
             yield change._replace(keys=tuple(sorted(later)))

@@ -154,6 +154,8 @@ def _best_result(
 ) -> Result | None:
     """The result that counts, of those that did not fail. Which failures stand is for the faults to say."""
     check = result.check
+    if track and track.warned is None and track.passed == result and own.results.get(check_id) is result:
+        return result if evidence.counts(result) else None  # the usual case: it is the newest, and passed
 
     def counts(candidate: Result | None) -> bool:
         # A result from before the partition's first run cannot have seen its rows.

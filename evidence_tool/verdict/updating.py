@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from functools import partial
 
@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from evidence_tool.verdict.ancestry import Graph, reachable
 from evidence_tool.verdict.changes import EVERY_PARTITION, Change, merged, own_changes, seen_through
 from evidence_tool.verdict.check_faults import failing_statuses
-from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.definitions import Definition, Lookback
 from evidence_tool.verdict.facts import (
     DAWN,
     NEVER,
@@ -71,6 +71,7 @@ class _Update:
         self._readings: dict[str, tuple[datetime, list[Reading]]] = {}  # since when, and which
         self._histories: dict[str, list[AssetFact]] = {}
         self._to_fetch: list[str] = []
+        self._first_timers: set[str] = set()  # whose new fact is all of their history
 
     def run(self) -> dict[str, Touch]:
         knowledge, graph = self._knowledge, self._graph
@@ -103,20 +104,20 @@ class _Update:
         knowledge, facts = self._knowledge, self._new.get(asset, [])
         definition, state = knowledge.definition(asset), knowledge.state(asset)
         parents = self._shown_parents(definition)
-        changes, identity = own_changes(facts, definition, state.identity)
-        if parents:
-            changes = merged(changes + self._seen_through(definition, self._changes))
         replay = asset in self._replayed or state.newest == DAWN or not self._replayed.isdisjoint(parents)
-        steps = [] if replay else steps_of(facts, changes, failing_statuses(definition))
-        replay = replay or bool(steps and steps[0].at <= state.newest)
-        if not (replay or steps or facts):
-            return
+        if not replay:
+            changes, identity = own_changes(facts, definition, state.identity)
+            changes = _with_parents(changes, definition, parents, self._changes)
+            steps = steps_of(facts, changes, failing_statuses(definition))
+            if not (steps or facts):
+                return
+            replay = bool(steps) and steps[0].at <= state.newest
         self._remember(asset)
         touch, hold, waivers = self._touches[asset], state.whole.hold, list(state.waivers)
         if replay:
             self._replayed.add(asset)
             facts = self._history(asset)
-            changes, identity = self._changes_of(definition, facts)
+            changes, identity = self._changes_of(definition, facts, parents)
             touch.everything = True
             steps = steps_of(facts, changes, failing_statuses(definition))
             drifts = definition.changes in ("source", "unknown") or any(
@@ -146,34 +147,27 @@ class _Update:
             if definition.changes == "view":
                 touch.changed.update(change.keys)
 
-    def _shown_parents(self, definition: Definition) -> list[str]:
+    def _shown_parents(self, definition: Definition) -> dict[str, list[Lookback]]:
         """A view changes with these. It reads through an ephemeral model, whose own SQL is a part of its."""
-        if definition.changes != "view":
-            return []
-        parents = map(self._knowledge.definition, definition.reads)
-        return [parent.id for parent in parents if not parent.is_ephemeral]
+        parents: dict[str, list[Lookback]] = {}  # a renamed one may be read under two names
+        for name, lookback in definition.reads.items() if definition.changes == "view" else ():
+            if not (parent := self._knowledge.definition(name)).is_ephemeral:
+                parents.setdefault(parent.id, []).append(lookback)
+        return parents
 
-    def _seen_through(self, view: Definition, changes: dict[str, list[Change]]) -> list[Change]:
-        seen: list[Change] = []
-        for name, lookback in view.reads.items():
-            parent = self._knowledge.definition(name)
-            if not parent.is_ephemeral:
-                seen += seen_through(view, lookback, changes.get(parent.id, ()))
-        return seen
-
-    def _changes_of(self, definition: Definition, facts: list[AssetFact]) -> tuple[list[Change], str | None]:
+    def _changes_of(
+        self, definition: Definition, facts: list[AssetFact], parents: Mapping[str, list[Lookback]]
+    ) -> tuple[list[Change], str | None]:
         """All of the asset's changes, from all of its facts."""
         knowledge = self._knowledge
-        if missing := [
-            parent for parent in self._shown_parents(definition) if parent not in self._all_changes
-        ]:
+        if missing := [parent for parent in parents if parent not in self._all_changes]:
             bases = reachable(self._graph.shown_by, missing, stop_at=self._all_changes.keys())
-            for base in self._graph.in_order(bases):
-                self._changes_of(knowledge.definition(base), knowledge.facts([base])[base])
+            for base in map(knowledge.definition, self._graph.in_order(bases)):
+                self._changes_of(base, knowledge.facts([base.id])[base.id], self._shown_parents(base))
         changes, identity = own_changes(facts, definition, None)
-        if definition.changes == "view":
-            changes = merged(changes + self._seen_through(definition, self._all_changes))
-        self._all_changes[definition.id] = changes
+        changes = self._all_changes[definition.id] = _with_parents(
+            changes, definition, parents, self._all_changes
+        )
         return changes, identity
 
     def _history(self, asset: str) -> list[AssetFact]:
@@ -185,7 +179,10 @@ class _Update:
             self._to_fetch.pop()
         facts = self._histories.pop(asset)
         self._knowledge.keep_facts(asset, facts)
-        self._readings[asset] = DAWN, readings_in(facts, self._knowledge.definition(asset))
+        if len(facts) == 1 and facts == self._new.get(asset):
+            self._first_timers.add(asset)
+        else:
+            self._readings[asset] = DAWN, readings_in(facts, self._knowledge.definition(asset))
         return facts
 
     def _remember(self, asset: str) -> None:
@@ -209,9 +206,8 @@ class _Update:
             state = knowledge.state(asset)
             inherited = state.inherited if state.waivers else None
             self._inherit(asset, due.pop(asset))
-            if (
-                inherited is not None and inherited != state.inherited
-            ):  # its own waiver may hide the difference
+            # Its own waiver may hide the difference from its readers.
+            if inherited is not None and inherited != state.inherited:
                 self._touches[asset].taints += [taint for taint in state.inherited if taint.is_open]
             if (moment := self._first_difference(asset)) == NEVER:
                 continue
@@ -301,7 +297,23 @@ class _Update:
                 self._readings[asset] = since, readings_in(facts, knowledge.definition(asset))
 
     def _readings_since(self, asset: str, since: datetime) -> list[Reading]:
+        if asset in self._first_timers:
+            return readings_in(self._new[asset], self._knowledge.definition(asset))
         if self._readings.get(asset, (NEVER,))[0] > since:
             facts = self._knowledge.facts([asset], since=since)[asset]
             self._readings[asset] = since, readings_in(facts, self._knowledge.definition(asset))
         return self._readings[asset][1]
+
+
+def _with_parents(
+    own: list[Change],
+    view: Definition,
+    parents: Mapping[str, list[Lookback]],
+    changes: Mapping[str, list[Change]],
+) -> list[Change]:
+    if view.changes != "view":
+        return own
+    for parent, lookbacks in parents.items():
+        for lookback in lookbacks:
+            own += seen_through(view, lookback, changes.get(parent, ()))
+    return merged(own)
