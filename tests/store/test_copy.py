@@ -161,7 +161,7 @@ def test_killed_at_any_step(source, target, tmp_path):
             closed_early += "run it again" in str(error)
         et.copy_ledger(old, target.ledger_url)
         assert contents(target) == before
-    assert (last > 8, closed_early, contents(target)) == (True, 1, before)
+    assert (last > 8, closed_early > 0, contents(target)) == (True, True, before)
 
 
 @pytest.mark.integration

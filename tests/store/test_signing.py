@@ -252,12 +252,13 @@ def test_the_key_reaches_no_file_and_no_child(local_workspace, artifacts, monkey
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_kill_never_parts_a_fact_from_its_signature(workspace, key):
-    signed = len(stored(workspace))
+    signed, recorded = len(stored(workspace)), tool.verify(workspace).facts
     for last in count(1):
         killed = killed_at_step(
             last, lambda: tool.skip(workspace, "orders", DAY), workspace.store, lambda sql: "INSERT" in sql
         )
-        assert (problems(workspace, key), len(stored(workspace))) == ([], signed + (not killed))
+        result = tool.verify(workspace, public_keys=[key])
+        assert (result.problems, len(stored(workspace)) - signed) == ([], result.facts - recorded)
         if not killed:
             break
-    assert last > 3
+    assert last > 3 and result.facts > recorded
