@@ -34,10 +34,16 @@ _CONNECTION_DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 60_000,
 }
-_HOLDER = text(
-    "SELECT pid, application_name, usename FROM pg_locks JOIN pg_stat_activity USING (pid) "
-    f"WHERE locktype = 'advisory' AND granted AND classid = 0 AND objid = {_LOCK} "
-    "AND datname = current_database()"
+_FROM_HOLDER = (
+    "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database() "
+    f"AND locktype = 'advisory' AND granted AND classid = 0 AND objid = {_LOCK}"
+)
+_HOLDER = text(f"SELECT pid, application_name, usename {_FROM_HOLDER}")
+# The server does not count a writer as idle if it froze halfway through sending a batch of rows.
+_END_SILENT_HOLDER = text(
+    f"SELECT pg_terminate_backend(pid) {_FROM_HOLDER} AND usename = current_user "
+    "AND application_name LIKE 'evidence_tool,%' AND state = 'active' AND wait_event = 'ClientRead' "
+    "AND query LIKE 'INSERT %' AND query_start < now() - make_interval(secs => :seconds)"
 )
 _SCHEMAS_WITH_A_LEDGER = text(
     "SELECT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace "
@@ -77,6 +83,8 @@ class PostgresServer(Database):
         except exc.OperationalError as error:
             if _sqlstate(error) != _LOCK_NOT_AVAILABLE:
                 raise
+            db.rollback()
+            db.execute(_END_SILENT_HOLDER, {"seconds": SILENCE_SECONDS})
         db.rollback()
         return False
 

@@ -164,3 +164,9 @@ def test_a_crash_does_not_read_as_no(tool, monkeypatch, error, said):
 
     monkeypatch.setattr("evidence_tool.store.ledger.Ledger.read", crash)
     assert said in tool("gate", "orders", status=2).stderr
+
+
+def test_a_producer_can_fail_without_having_begun(tool):
+    tool("dataset", "fail", "web/clicks", "--partition", "2026-04-17", "--reason", "no file")
+    (answer,) = json.loads(tool("gate", "web/clicks", "--partition", "2026-04-17", "--json", status=1).stdout)
+    assert answer["state"] == "FAILED" and "no file" in answer["reason"]

@@ -95,6 +95,26 @@ def test_a_frozen_writer_loses_its_turn_and_its_write(workspace, monkeypatch):
     assert (writer.exitcode, ask(workspace, "web/clicks").state) == (0, "NONE")
 
 
+def test_a_writer_frozen_halfway_through_a_batch_loses_its_turn(workspace, monkeypatch):
+    def rows():
+        yield ("hook", "first")
+        driver.pgconn.flush()
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+    def write():
+        nonlocal driver
+        with workspace.ledger.write() as db:
+            driver = db.connection.driver_connection
+            driver.cursor().executemany("INSERT INTO evidence_published VALUES (%s, %s)", rows())
+
+    driver = None
+    with suspended(write), pytest.warns(RuntimeWarning, match="Waiting for up to"):
+        monkeypatch.setattr(postgres, "SILENCE_SECONDS", 3)  # the frozen writer was given 30
+        monkeypatch.setattr(ledger, "_QUIET_SECONDS", 0.5)
+        monkeypatch.setenv("EVIDENCE_LOCK_TIMEOUT", "25s")
+        assert tool.skip(workspace, "orders", DAY)[0].state == "SKIPPED"
+
+
 def test_a_writer_that_computes_keeps_its_turn(workspace, monkeypatch):
     monkeypatch.setattr(postgres, "SILENCE_SECONDS", 3)
     with transaction(workspace) as writer:
