@@ -63,6 +63,8 @@ class PostgresServer(Database):
     def snapshot(self, patience: float | None) -> Iterator[Connection]:
         with self._connect(self._reader) as db:
             db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            if patience is not None:  # an upgrade locks the tables that it changes
+                _set(db, lock_timeout=_milliseconds(patience))
             yield db
 
     def keep_connections(self) -> None:
@@ -113,7 +115,7 @@ class PostgresServer(Database):
             return self.unusable(error.orig, "Try again once its server is back.", LedgerCutOffError)
         if _sqlstate(error) == _LOCK_NOT_AVAILABLE:
             return self.unusable(
-                "another program has locked one of its tables", "Try again.", LedgerBusyError
+                "an upgrade or another program has locked one of its tables", "Try again.", LedgerBusyError
             )
         return self.unusable(error.orig, "Check --ledger.")
 

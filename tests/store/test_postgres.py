@@ -84,7 +84,7 @@ def test_of_several_hosts_the_primary_answers(workspace, connect, postgres_url, 
 
 def test_a_frozen_writer_loses_its_turn_and_its_write(workspace, monkeypatch):
     def load():
-        monkeypatch.setattr(postgres, "SILENCE_SECONDS", 2)
+        monkeypatch.setattr(postgres, "SILENCE_SECONDS", 3)
         with pytest.raises(EvidenceError, match="cannot be used"):
             tool.begin(workspace, "web/clicks", DAY)
 

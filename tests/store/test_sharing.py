@@ -79,6 +79,8 @@ def test_a_reader_after_a_killed_writer_and_with_an_expiry_due(workspace, artifa
         assert [ask(reader, "orders", key).state for key in (DAY, NEXT_DAY)] == ["READY", "NONE"]
         reader.clock.advance(days=9)
         assert (events(reader, "orders")[-1], ask(reader, "orders").state) == ("READY READY", "EXPIRED")
+        assert tool.explain(reader, "orders", DAY).record and tool.verify(reader).runs == 1
+        assert len(tool.list_datasets(reader)) == len(tool.show_dataset(reader, "orders").partitions) == 1
         with pytest.raises(tool.EvidenceError, match="permission"):
             tool.skip(reader, "orders", DAY)
 

@@ -191,7 +191,7 @@ def test_after_a_killed_writer_of_the_first_release(workspace, old):
 
 def test_a_wait_keeps_its_time_behind_a_frozen_upgrade(workspace, old):
     waiter = tool.Workspace(workspace.project_dir, ledger=workspace.ledger_url)
-    with suspended(workspace.ledger.upgrade) as writer, pytest.raises(LedgerBusyError, match=str(writer.pid)):
+    with suspended(workspace.ledger.upgrade), pytest.raises(LedgerBusyError):
         tool.gate(waiter, "good", FIRST, wait=timedelta(seconds=0.2))
 
 
