@@ -14,7 +14,7 @@ from evidence_tool.review.yaml_document import block_yaml
 
 _HEADER = (
     "MODEL",
-    "MANIFEST",
+    "LOAD MANIFEST",
     "ROW COUNT",
     "DUPLICATES",
     "NULL RATE",
@@ -23,7 +23,7 @@ _HEADER = (
     "PARTITION",
 )
 _LEGEND = (
-    "`add` is suggested. `covered` is the work of other tests. `lacks` cannot be inferred from the project."
+    "`new`: inferred from the project. `covered`: another test does this. `manual`: add it if you want it."
 )
 _PACKAGE_CHOICES = """Their YAML is the package's, so decide on them in evidence.yml: `block` shuts them,
 and `none` accepts them unchecked. To check one, write a singular test that reads it.
@@ -90,8 +90,11 @@ def _profiles(advice: Advice) -> list[str]:
     if profiling is None or not profiling.rules:
         return []
     marts = count(len(profiling.read_whole) + len(profiling.read_by_partition), "mart")
-    lines = [f"It profiles {marts}." if advice.config_written else f"The policy below would profile {marts}."]
-    lines[0] += " That costs each `evidence_tool build` one more start of dbt, and one query of each:"
+    policy = "With its policy" if advice.config_written else "With the policy below"
+    lines = [
+        f"{policy}, `evidence_tool build` counts and fingerprints the rows of {marts}.",
+        "That takes one more dbt invocation, and one query for each mart. They read:",
+    ]
     if profiling.read_whole:
         lines.append(f"  all rows of {join_truncated(profiling.read_whole, 8)}")
     if profiling.read_by_partition:
@@ -109,7 +112,7 @@ def _profiles(advice: Advice) -> list[str]:
 def _mark(model: ModelAdvice, kind: str) -> str:
     if kind in model.has:
         return "yes"
-    return "add" if kind in model.suggested else "covered" if kind in model.covered else "lacks"
+    return "new" if kind in model.suggested else "covered" if kind in model.covered else "manual"
 
 
 def _edits(additions: list[Addition]) -> list[str]:

@@ -122,7 +122,9 @@ def _facts(explanation: Explanation, record: Record) -> list[tuple[str | None, .
         + (f", in {build.from_run}" if build.from_run else ""),
         "Relation": record.relation and record.relation + ("" if rows is None else f", {count(rows, 'row')}"),
         "Code": ", ".join(code),
-        "Fingerprint": explanation.profile and explanation.profile.fingerprint,
+        "Fingerprint": explanation.profile.fingerprint
+        if explanation.profile and explanation.profile.rows
+        else None,
         "Snapshot": record.lakehouse_snapshot_id,
         "Release": record.data_release_id,
         "Target": explanation.target,

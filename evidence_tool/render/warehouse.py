@@ -23,7 +23,10 @@ def restated_lines(rechecked: Rechecked) -> list[str]:
         )
         for entry in sorted(rechecked.restated, key=lambda entry: entry.answer.usable)
     ]
-    return section("Restated", rows, _MOST_LINES)
+    lines = section("Restated", rows, _MOST_LINES)
+    if any(row[0] == "no" for row in rows):
+        lines.append("  Those marked `no` have changed, and are not usable now. See `evidence_tool explain`.")
+    return lines
 
 
 def rechecked_text(rechecked: Rechecked) -> str:

@@ -170,7 +170,7 @@ class DbtArguments:
         return [
             *("test", *self._passed_on([*without, *self._refused_by("test", help_of)])),
             *(("--vars", _as_yaml(variables)) if variables else ()),
-            *("--select", *selectors, "--exclude", "test_type:unit", "--indirect-selection", "eager"),
+            *("--select", *selectors, "--resource-type", "test", "--indirect-selection", "eager"),
             *("--target-path", str(target_dir), "--no-fail-fast"),
         ]
 

@@ -1,5 +1,6 @@
 """The dbt commands of one `build`, and exactly what each of them did."""
 
+import sys
 import tempfile
 import uuid
 import warnings
@@ -17,6 +18,10 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.runs import catch_up
 from evidence_tool.runs.arguments import DbtArguments
 from evidence_tool.runs.process import Dbt
+
+_CATCHING_UP = (
+    "A failed test made dbt skip models for the whole range. Building them now, for its good partitions."
+)
 
 
 class Steps:
@@ -66,6 +71,8 @@ class Steps:
         if not catch_up.a_test_failed(statuses):
             return
         dag = read_dag(arguments.target_dir)
+        if catch_up.to_build(dag, statuses, arguments.favors_state):
+            print(_CATCHING_UP, file=sys.stderr, flush=True)
         with tempfile.TemporaryDirectory() as folder:
             state = Path(folder)
             if nodes := catch_up.to_build(dag, statuses, arguments.favors_state):

@@ -45,7 +45,8 @@ def shell(tmp_path):
     )
     # The environment that runs the tests stands in for the one that `make demo` would install.
     (folder / ".venv").mkdir()
-    (folder / ".venv/bin").symlink_to(BIN)
+    for part in ("bin", "lib", "pyvenv.cfg"):
+        (folder / ".venv" / part).symlink_to(BIN.parent / part)
     (folder / ".venv/.demo").touch()
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS", "VENV"))

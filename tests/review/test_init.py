@@ -150,7 +150,7 @@ def test_the_first_policy_profiles_the_marts_and_says_what_that_costs(tmp_path, 
     for name in ("lines", "sums") if in_marts else ():
         artifacts.nodes[name]["original_file_path"] = f"models/marts/finance/{name}.sql"
     text = init_text(advise())
-    assert "It profiles 2 marts" in text and "all rows of sums" in text and "the 7 before of lines" in text
+    assert "the rows of 2 marts" in text and "all rows of sums" in text and "the 7 before of lines" in text
     rules = load_config(tmp_path / "evidence.yml").policy
     assets = read_manifest(artifacts.build()).project.assets.values()
     policies = {asset.name: policy_for(asset, rules) for asset in assets}
