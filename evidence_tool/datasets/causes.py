@@ -60,6 +60,12 @@ class Causes:
             dict.fromkeys([*(self._root(taint.failure) for taint in taints), *self._waived(evaluation)])
         )
 
+    def fetch(self, failure: Failure) -> None:
+        """Evaluate a root from its own partition's facts, in place of any that were loaded of its asset."""
+        if (failure.asset, failure.key) not in self._roots:
+            self._evaluator.knowledge.load([failure.asset], [failure.key])
+            self._root(failure)
+
     def _waived(self, evaluation: Evaluation) -> list[Cause]:
         found = []
         for taint, grant in reversed(evaluation.waived_upstream):

@@ -201,7 +201,9 @@ class _Repair:
 
     def _builds(self, definitions: list[Definition], stale: set[str]) -> list[Command]:
         own_project = str(read_project_file(self._workspace.project_dir).get("name") or "")
-        if not any(definition.project == own_project for definition in self._view.definitions().values()):
+        if not any(
+            definition.project == own_project for definition in self._knowledge.all_definitions().values()
+        ):
             own_project = ""
         batches: dict[str, list[_Batch]] = {}
         selections: dict[_Batch, list[Definition]] = defaultdict(list)

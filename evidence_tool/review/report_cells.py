@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from evidence_tool.common import limits, partitions
 from evidence_tool.common.times import format_time
 from evidence_tool.datasets.answers import answer_from
-from evidence_tool.datasets.causes import Causes
 from evidence_tool.review.next_steps import advice_for
 from evidence_tool.review.report_charts import measure
 from evidence_tool.review.report_columns import Columns
 from evidence_tool.review.report_details import (
+    RootCauses,
     build_facts,
     check_summary,
     other_findings,
@@ -50,7 +50,7 @@ class RowMaker:
         self._view, self._evaluator, self._knowledge = view, view.evaluator, view.evaluator.knowledge
         self._columns, self._past, self._pool = columns, past, pool
         self._families = [partitions.family(key) for key in columns.keys]
-        self._causes = Causes(view.evaluator)
+        self._causes = RootCauses(view)
         self._entries: dict[Happening, int] = {}
         self.incidents = IncidentFinder(self._knowledge, view.graph, past.runs, view.now)
         self.placed: list[Placed] = []
@@ -164,12 +164,8 @@ class RowMaker:
         if not taints:
             return
         self.incidents.add_cell(evaluation, key, taints, self._past.uses(asset, key))
-        if own := [taint.failure.first_seen for taint in taints if taint.failure.asset == asset]:
-            if key == WHOLE:
-                facts = [(key, fact) for fact in self._knowledge.facts([asset], since=min(own))[asset]]
-            else:
-                facts = self._knowledge.covering(asset, key)
-            self.incidents.add_results(asset, [(at, fact) for at, fact in facts if isinstance(fact, Work)])
+        if any(taint.failure.asset == asset and not taint.is_open for taint in taints):
+            self.incidents.add_results(asset, self._past.results(asset, key))
 
     def _record(self, evaluation: Evaluation, read: dict[RecordSlot, Record | None]) -> Record | None:
         """As `LedgerView.record_of`."""

@@ -1,14 +1,29 @@
-"""What a cell's panel says of its checks and its record."""
+"""What a cell's panel says of its root causes, its checks and its record."""
 
 from collections.abc import Mapping
 
+from evidence_tool.datasets.causes import Cause, Causes
 from evidence_tool.store.history import RecordedRun
+from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.evaluation import Evaluation
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check, Record
 from evidence_tool.verdict.wording import describe_check, describe_reason, short_name
 
 Facts = tuple[tuple[str, str | None], ...]  # names and values
+
+
+class RootCauses:
+    """Fetches just each root's own partition, with an evaluator apart from the one that makes the rows."""
+
+    def __init__(self, view: LedgerView) -> None:
+        self._causes = Causes(view.evaluator.twin())
+
+    def above(self, evaluation: Evaluation) -> list[Cause]:
+        waived = (taint for taint, _ in evaluation.waived_upstream)
+        for taint in (*evaluation.unconfirmed, *evaluation.upstream, *waived):
+            self._causes.fetch(taint.failure)
+        return self._causes.above(evaluation)
 
 
 def check_summary(check: Check) -> tuple[str, str, str]:

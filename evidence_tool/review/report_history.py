@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from evidence_tool.common.text import count
@@ -71,6 +72,16 @@ def of_run(work: Work, record: Record, run: RecordedRun) -> Happening:
     return Happening(
         run.recorded_at, "run", run.fact.at, kind, why(record), run.actor, work.run_id, None, work.run_started
     )
+
+
+def without_quiet_nights(changes: list[StateChange]) -> list[StateChange]:
+    """Less each release that only follows one like it."""
+    news = (
+        change
+        for before, change in pairwise(changes)
+        if change.state in _OF_STATE or before.state in _OF_STATE or change.codes != before.codes
+    )
+    return [*changes[:1], *news]
 
 
 def of_change(change: StateChange, run: RecordedRun | None) -> Happening:

@@ -16,7 +16,7 @@ from evidence_tool.review.report_model import Incident, Use
 from evidence_tool.store.history import RecordedRun
 from evidence_tool.verdict.ancestry import Graph, reachable
 from evidence_tool.verdict.evaluation import Evaluation
-from evidence_tool.verdict.facts import DAWN, NEVER, Work
+from evidence_tool.verdict.facts import DAWN, NEVER
 from evidence_tool.verdict.knowledge import Knowledge
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.record import Check
@@ -86,12 +86,11 @@ class IncidentFinder:
             if taint.scope == "rows" or root in held:
                 reach.uses.update(use for use in uses if self._read_it(use, taint.since, until, evaluation))
 
-    def add_results(self, asset: str, works: Iterable[tuple[str, Work]]) -> None:
-        """Keep what each failed check measured: a taint has only its id."""
-        for key, work in works:
-            for check in (*work.checks, *work.partition_checks.get(key, ())):
-                if check.status in ("failed", "warning"):
-                    self._results[asset, check.dbt_id or check.name, check.finished_at][key] = check
+    def add_results(self, asset: str, results: Iterable[tuple[str, Check]]) -> None:
+        """Keep what each failed check measured: once it has ended, a taint has only its id."""
+        for key, check in results:
+            if check.status in ("failed", "warning"):
+                self._results[asset, check.dbt_id or check.name, check.finished_at][key] = check
 
     def add_history(self, asset: str, key: str, history: list[Happening]) -> None:
         """A lifted recall, or a check that was itself at fault, leaves no taint. It shut the gate even so."""

@@ -19,7 +19,7 @@ from evidence_tool.verdict.facts import DAWN, AssetFact, Hold, Lift, Measured, P
 from evidence_tool.verdict.judge import Slot
 from evidence_tool.verdict.keys import WHOLE, covers
 from evidence_tool.verdict.knowledge import KeyRange
-from evidence_tool.verdict.record import Record
+from evidence_tool.verdict.record import Check, Record
 
 RecordSlot = tuple[str, str, str]  # a run, an asset and a partition
 
@@ -33,8 +33,8 @@ class Past:
         self._view = view
         keyed = [key for key in columns.keys if key != WHOLE]
         self.key_range = KeyRange(min(keyed), max(keyed, key=lambda key: key + "~")) if keyed else None
-        self.since = DAWN if columns.is_everything else self._start()
         self.runs = history.recorded_runs(view.db)
+        self.since = DAWN if columns.is_everything else self._start()
         self.archives = {run_id: fact.archive for run_id, fact in facts.pruned(view.db).items()}
         self._runs_at: dict[str, list[RecordedRun]] = defaultdict(list)
         for run in self.runs.values():
@@ -67,14 +67,24 @@ class Past:
                 self._of_table[owners[fact.asset]].append(fact)
 
     def record(self, work: Work, key: str, read: dict[RecordSlot, Record | None]) -> Record | None:
-        """The work's record, which is noted in `read`. A damaged one is left for the verification to name."""
+        """The work's record, which is noted in `read`."""
         slot = (work.run_id, work.asset, key if key in work.keys or not work.keys else work.keys[-1])
         if slot not in read:
-            try:
-                read[slot] = self._view.records.get(*slot)
-            except EvidenceError:
-                read[slot] = None
+            read[slot] = self._read(slot)
         return read[slot]
+
+    def results(self, asset: str, key: str) -> Iterator[tuple[str, Check]]:
+        """At least the cell's failed checks, of any time, each with the partition that its run names."""
+        if key == WHOLE:
+            runs = {
+                change.run_id for change in self._changes.get((asset, key), ()) if change.state == "FAILED"
+            }
+            records = (self._read((run_id, asset, key)) for run_id in runs if run_id)
+            yield from ((key, check) for record in records if record for check in record.checks)
+            return
+        for own, fact in self._view.evaluator.knowledge.covering(asset, key):
+            if isinstance(fact, Work):
+                yield from ((own, check) for check in (*fact.checks, *fact.partition_checks.get(own, ())))
 
     def uses(self, asset: str, key: str) -> list[Use]:
         if not self._uses:
@@ -112,6 +122,8 @@ class Past:
                 for name in (*definition.former_ids, asset)
                 for change in self._changes.get((name, own), ())
             ]
+            if own == WHOLE:
+                changes = happenings.without_quiet_nights(changes)
             yield from ((own, happenings.of_change(change, self._cause(change))) for change in changes)
             if changes:
                 break
@@ -134,15 +146,24 @@ class Past:
         if version and version.replaced and version.replaced.unexplained:
             yield key, version
 
+    def _read(self, slot: RecordSlot) -> Record | None:
+        try:
+            return self._view.records.get(*slot)
+        except EvidenceError:
+            return None  # it is damaged, which the verification will say
+
     def _cause(self, change: StateChange) -> RecordedRun | None:
         runs = self._runs_at.get(change.at, [])
         own = [run for run in runs if run.fact.run_id == change.run_id]
         return own[0] if own else runs[0] if len(runs) == 1 else None
 
     def _start(self) -> datetime:
+        """A day before the first that is known of the report's partitions."""
         view = self._view
-        first = self.key_range and history.first_fact_at(view.db, view.definitions(), self.key_range)
-        return first - timedelta(days=1) if first else DAWN
+        firsts = history.first_events(view.db, view.definitions(), self.key_range) if self.key_range else []
+        moments = [datetime.fromisoformat(at) for _, at in firsts]
+        moments += [self.runs[run_id].fact.at for run_id, _ in firsts if run_id in self.runs]
+        return min(moments) - timedelta(days=1) if moments else DAWN
 
     def _read_uses(self) -> dict[Slot, list[Use]]:
         view, found = self._view, defaultdict(list)

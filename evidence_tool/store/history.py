@@ -58,11 +58,11 @@ def keys_by_asset(db: Db, assets: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def first_fact_at(db: Db, assets: Iterable[str], keys: KeyRange) -> datetime | None:
-    query = select(func.min(_facts.at)).where(names_one_of(keys))
-    firsts = (db.scalar(query.where(_facts.subject.in_(batch))) for batch in batches(assets))
-    first = min(filter(None, firsts), default=None)
-    return datetime.fromisoformat(first) if first else None
+def first_events(db: Db, assets: Iterable[str], keys: KeyRange) -> list[tuple[str | None, str]]:
+    """Each run that an event of these partitions names, or None, with the time of the first such event."""
+    query = select(_events.run_id, func.min(_events.at)).group_by(_events.run_id)
+    query = query.where(_events.partition.between(keys.first, keys.last + "~"))
+    return [row for batch in batches(assets) for row in fetch(db, query.where(_events.asset.in_(batch)))]
 
 
 def recorded_runs(db: Db) -> dict[str, RecordedRun]:

@@ -148,7 +148,11 @@ def _conditions(shown: Shown) -> Iterator[ColumnElement[bool]]:
     for batch in batches(shown.assets):
         own = _facts.subject.in_(batch)
         yield facts.promoting(batch)
-        yield own & names_one_of(KeyRange(WHOLE, WHOLE)) & (_facts.at >= stamp(shown.since))
+        # A table with no partitions shows its newest fact, and what people and producers have said.
+        of_table = own & names_one_of(KeyRange(WHOLE, WHOLE))
+        last = select(func.max(_facts.position)).where(of_table).group_by(_facts.subject)
+        yield _facts.position.in_(last.correlate(None))
+        yield of_table & _facts.packed.is_(None) & (_facts.at >= stamp(shown.since))
         if shown.keys:
             yield own & names_one_of(shown.keys) & (_facts.first_key != WHOLE)
 

@@ -47,6 +47,12 @@ class Evaluator:
         self._standing.clear()
         return update(knowledge, facts, redefined)
 
+    def twin(self) -> "Evaluator":
+        """For reading only. It shares the definitions and states, and loads facts of its own."""
+        twin = Evaluator(self.knowledge.source, self.now)
+        twin.knowledge = self.knowledge.without_facts()
+        return twin
+
     def replay(self, assets: Collection[str]) -> dict[str, Touch]:
         """Work out the assets' states afresh from their facts."""
         self._standing.clear()

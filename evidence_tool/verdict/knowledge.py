@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from copy import copy
 from datetime import datetime
 from typing import NamedTuple
 
@@ -160,6 +161,12 @@ class Knowledge:
     def keep_facts(self, asset: str, facts: list[AssetFact]) -> None:
         """These are all of the asset's facts."""
         self._by_key[asset] = _EVERY_KEY, FactsByKey(facts)
+
+    def without_facts(self) -> "Knowledge":
+        """A copy that shares all else."""
+        other = copy(self)
+        other._by_key, other._changes = {}, {}
+        return other
 
     def forget_facts(self) -> None:
         self._by_key.clear()
