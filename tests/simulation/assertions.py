@@ -28,7 +28,7 @@ def _assert_not_known_to_be_bad(simulation, name, day, found, where):
     for finding in (finding for rows in parts for finding in world.known_bad(rows.stamps)):
         assert found.verdict == "waived", f"known to be bad: {where}, after {finding.cause}"
         assert any(waiver.given >= finding.began for waiver in waivers), f"not waived: {where}"
-    if any(world.known_bad(rows.doubts) for rows in parts) and not waivers:
+    if any(world.known_bad(rows.doubts) for rows in parts) and not (waivers or world.has_profiles):
         assert found.verdict != "release", f"may have kept bad rows: {where}"
 
 
@@ -42,9 +42,17 @@ def _assert_built_and_checked(world, name, day, found, where):
     if found.verdict == "waived":
         return
     assert (name, day) not in world.errored, f"its build failed: {where}"
-    if written and node.checks:
+    if (
+        written
+        and node.checks
+        and not (world.has_profiles and (name, world.rows(name, day).content) in world.checked_content)
+    ):
         assert world.checked_at[name] > written, f"not checked: {where}"
-    if found.verdict == "release" and day != WHOLE and not (world.drifts(node) or world.has_hidden_changes):
+    if (
+        found.verdict == "release"
+        and day != WHOLE
+        and not (world.drifts(node) or world.has_hidden_changes or world.has_profiles)
+    ):
         unseen = [kind for kind in node.checks if (kind, world.rows(name, day).own) not in world.checked]
         assert not unseen, f"these rows were never checked: {where}"
 
@@ -52,7 +60,12 @@ def _assert_built_and_checked(world, name, day, found, where):
 def _assert_the_block_has_a_cause(simulation, name, day, found, where):
     """A table that cannot drift holds up only what really has rows from a version that failed."""
     world = simulation.world
-    if world.had_keyless_run or world.has_hidden_changes or "build_skipped" in found.reason_codes:
+    if (
+        world.had_keyless_run
+        or world.has_hidden_changes
+        or world.has_profiles
+        or "build_skipped" in found.reason_codes
+    ):
         return
     rows = world.rows(name, day)
     for taint in found.upstream:
@@ -70,7 +83,8 @@ def assert_a_rebuild_releases_all(simulation):
             simulation.ledger.report(node.id, day)
     # What a run without a partition found or wrote, only another such run sets right.
     for days in (world.days, [], world.days) if world.had_keyless_run else (world.days,):
-        simulation.ledger.record(world.dbt("build", days, full_refresh=True))
+        simulation.run("build", days, full_refresh=True)
+    simulation.finish_rebuild()
     harmless = {"checks_passed", "no_checks_defined", "partition_not_measured"}
     if any(node.kind == "snapshot" for node in world.nodes.values()):
         harmless.add("rebuild_unconfirmed")  # dbt never rebuilds one

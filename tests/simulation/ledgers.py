@@ -8,12 +8,13 @@ import evidence_tool as tool
 from evidence_tool.datasets.repair import repair_commands, slots_of, tainted_below
 from evidence_tool.datasets.waivers import can_be_waived
 from evidence_tool.runs.generate import Provenance, record_run
+from evidence_tool.runs.profile_facts import profile_facts
 from evidence_tool.store.view import reading
 from evidence_tool.verdict.ancestry import Graph
 from evidence_tool.verdict.build_faults import liftable
 from evidence_tool.verdict.definitions import define_project
 from evidence_tool.verdict.evaluator import Evaluator
-from evidence_tool.verdict.facts import Lift, Recall, Report, WaiverGiven
+from evidence_tool.verdict.facts import DAWN, Lift, Recall, Report, WaiverGiven, Work
 from evidence_tool.verdict.knowledge import Source
 from evidence_tool.verdict.table import TableState
 from evidence_tool.verdict.works import RunContext, works_of
@@ -39,7 +40,10 @@ class MemoryLedger(Source):
     def facts(self, ids, keys, since):
         facts = [fact for asset in ids for fact in self._facts.get(asset, ()) if fact.at >= since]
         return [
-            fact for fact in facts if not keys or (fact.keys[-1] >= keys.first and fact.keys[0] <= keys.last)
+            fact
+            for fact in facts
+            if not keys
+            or (max(fact.keys, default="") >= keys.first and min(fact.keys, default="") <= keys.last)
         ]
 
     def evaluator(self):
@@ -59,9 +63,16 @@ class MemoryLedger(Source):
         evaluator.knowledge.load_slots(slots)
         return {slot: evaluator.answer(*slot) for slot in slots}
 
-    def record(self, run):
+    def record(self, run, profiles=()):
         (invocation,) = run.invocations
-        self.add(works_of(run, RunContext(invocation.id, invocation.keys), self.known))
+        facts = works_of(run, RunContext(invocation.id, invocation.keys), self.known)
+        if profiles:
+            (after := self.evaluator()).add(facts)
+            facts = [*facts, *profile_facts(self.view(), after, profiles)]
+        self.add(facts)
+
+    def view(self):
+        return _View(self)
 
     def report(self, asset, day, succeeded=True):
         self._say(Report, asset, day, succeeded=succeeded, began=self.clock.now())
@@ -83,7 +94,7 @@ class MemoryLedger(Source):
 
     def commands(self, slots, days):
         """What `backfill` does, which needs a real ledger."""
-        view, held = _View(self), self.answers(slots).values()
+        view, held = self.view(), self.answers(slots).values()
         failures = {taint.failure for found in held for taint in (*found.faults, *found.upstream)}
         below = slots_of(tainted_below(view, {asset for asset, _ in slots}, failures), days)
         return repair_commands(self.workspace, view, [*slots, *below])
@@ -106,6 +117,13 @@ class _View:
     def __init__(self, ledger):
         self.evaluator, self.definitions = ledger.evaluator(), ledger.definitions
         self.graph, self.now = Graph(ledger.known, {}), ledger.clock.now()
+        self._ledger = ledger
+
+    def facts_about(self, assets, kind):
+        return [fact for fact in self._ledger.facts(assets, None, DAWN) if isinstance(fact, kind)]
+
+    def keys_of(self, asset):
+        return sorted({key for fact in self.facts_about([asset], Work | Report) for key in fact.keys})
 
 
 class RealLedger:

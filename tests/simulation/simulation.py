@@ -35,11 +35,14 @@ class Simulation:
         for node in world.nodes.values():
             if node.kind == "source":
                 world.load(node.name, day, node.name in bugs)
-        self.ledger.record(world.dbt(command, [day] * self._keyed, None, bugs, errors))
+        self.run(command, [day] * self._keyed, None, bugs, errors)
 
     def dbt(self, command, backs=(0,), select=None, bugs=(), errors=(), full_refresh=False):
         days = partitions.expand(f"{self._day(backs[0])}..{self._day(backs[-1])}") if backs else []
-        run = self.world.dbt(command, days, select, bugs, errors, full_refresh)
+        self.run(command, days, select, bugs, errors, full_refresh)
+
+    def run(self, *arguments, **options):
+        run = self.world.dbt(*arguments, **options)
         if run.invocations[0].results:
             self.ledger.record(run)
 
@@ -75,6 +78,9 @@ class Simulation:
 
     def wait(self, hours):
         self.clock.advance(hours=hours)
+
+    def finish_rebuild(self):
+        """Without profiles, a build is all that it takes."""
 
     def follow(self, commands):
         """Do as the command lines say."""

@@ -4,12 +4,13 @@ from hypothesis import given, note, settings
 
 from tests.simulation import assertions
 from tests.simulation.ledgers import MemoryLedger
+from tests.simulation.profiles import play_with_profiles
 from tests.simulation.scenarios import DEPTH, POLICY, scenario, seeds
 from tests.simulation.simulation import Simulation
 from tests.support.fixtures import HandClock, configure
 
 
-@settings(max_examples=250 * DEPTH)
+@settings(max_examples=200 * DEPTH)
 @given(random=seeds)
 def test_any_history(local_workspace, random):
     local_workspace.clock = HandClock()
@@ -26,3 +27,13 @@ def test_any_history(local_workspace, random):
         (assertions.assert_a_rebuild_releases_all, assertions.assert_the_commands_finish_the_job)
     )
     ending(simulation)
+
+
+@settings(max_examples=50 * DEPTH)
+@given(random=seeds)
+def test_any_history_with_profiles(local_workspace, random):
+    local_workspace.clock = HandClock()
+    configure(local_workspace, policy=[*POLICY, {"profile": True}])
+    nodes, steps = scenario(random)
+    note((nodes, steps))
+    play_with_profiles(local_workspace, nodes, steps, random)

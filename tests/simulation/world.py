@@ -61,6 +61,7 @@ class Rows(Struct):
     doubts: dict = {}  # the stamps of rows that an incremental build may have left in place
     bad: bool = False  # a check would fail
     own: tuple = ()  # the stamp that this asset gave them
+    content: int = 0  # the same code on the same rows gives the same content. With 0 there are no rows
 
 
 class Finding(NamedTuple):
@@ -79,9 +80,12 @@ class World:
         self.findings = {}  # by stamp
         self.written_at, self.checked_at = {}, {}  # by name and key
         self.checked = set()  # each kind of check, with each stamp that it has seen
+        self.checked_content = set()  # by name
         self.suspects = {name: set() for name in self.nodes}  # the stamps that a failed check may be about
         self.errored = set()  # by name and day
-        self.had_keyless_run = self.has_hidden_changes = False
+        self.profiled = {}  # the content that the last profile found, by name and key
+        self.is_profiling = False  # a profile will follow what is being built
+        self.had_keyless_run = self.has_hidden_changes = self.has_profiles = False
         self._tables = {name: {} for name in self.nodes}
         self._view_sql = dict.fromkeys(self.nodes, (0, False))  # its version, and whether that has a bug
         self._recalls_answered, self._passed = {}, set()
@@ -99,18 +103,20 @@ class World:
 
     def load(self, name, day, bad=False):
         stamp = (name, next(self._serial))
-        self._tables[name][day] = Rows({stamp: NEVER}, {}, bad, stamp)
+        self._tables[name][day] = Rows({stamp: NEVER}, {}, bad, stamp, next(self._serial))
 
     def edit(self, name, day, bad):
         """Rows that are spoilt by hand count as the version that they were: nothing tells when that was."""
         key, rows = day if self.nodes[name].by_day else WHOLE, self.rows(name, day)
         self.has_hidden_changes = True
-        if rows.own and bad:
-            self._tables[name][key] = replace(rows, bad=True)
-        elif rows.bad:
+        if rows.own and bad and not self.has_profiles:
+            self._tables[name][key] = replace(rows, bad=True, content=next(self._serial))
+        elif rows.bad or (rows.own and self.has_profiles):
             stamp = (name, next(self._serial))
             inherited = {own: at for own, at in rows.stamps.items() if own != rows.own}
-            self._store(name, key, Rows(inherited | {stamp: NEVER}, rows.doubts, False, stamp))
+            self._store(
+                name, key, Rows(inherited | {stamp: NEVER}, rows.doubts, bad, stamp, next(self._serial))
+            )
 
     def bad_partitions(self):
         return [
@@ -133,7 +139,8 @@ class World:
             return self._tables[name].get(key, Rows())
         read, (version, has_bug) = self._read(node, key), self._view_sql[name]
         stamp = (name, version, self._recalls_answered.get((name, key)), key, frozenset(read.stamps))
-        return Rows(read.stamps | {stamp: NEVER}, read.doubts, read.bad or has_bug, stamp)
+        content = hash((read.content, version))
+        return Rows(read.stamps | {stamp: NEVER}, read.doubts, read.bad or has_bug, stamp, content)
 
     def known_bad(self, stamps):
         return [
@@ -214,6 +221,7 @@ class World:
             _merged(part.stamps for part in parts),
             _merged(part.doubts for part in parts),
             any(part.bad for part in parts),
+            content=hash(tuple(part.content for part in parts if part.content)),
         )
 
     def _build(self, node, days, has_bug, full_refresh):
@@ -232,14 +240,16 @@ class World:
         is_whole = CHANGES[node.kind] == "whole" or full_refresh
         for key in [WHOLE] if not node.by_day else self.days if is_whole or not days else days:
             read, old = self._read(node, key), self._tables[name].get(key, Rows())
-            stamp = (name, next(self._serial))
+            stamp, content = (name, next(self._serial)), hash((read.content, has_bug))
+            if self.is_profiling and content == old.content == self.profiled.get((name, key)):
+                stamp = old.own  # an equal fingerprint: it is the same version
             stamps, doubts = (
                 {own: min(at, now) for own, at in part.items()} for part in (read.stamps, read.doubts)
             )
             if not is_whole and (node.kind != "daily" or not days):
                 inherited = {own: at for own, at in old.stamps.items() if own != old.own}
                 doubts = _merged([doubts, old.doubts, inherited])
-            self._store(name, key, Rows(stamps | {stamp: NEVER}, doubts, read.bad or has_bug, stamp))
+            self._store(name, key, Rows(stamps | {stamp: NEVER}, doubts, read.bad or has_bug, stamp, content))
             self.written_at[name, key] = now
 
     def _store(self, name, key, rows):
@@ -257,6 +267,7 @@ class World:
             self.checked_at[name] = now
             seen = [self.rows(name, day) for day in looked_at]
             self.checked.update((kind, rows.own) for rows in seen)
+            self.checked_content.update((name, rows.content) for rows in seen)
             new = [rows for rows in seen if (kind, rows.own) not in self._passed]
             if bad := [rows for rows in seen if rows.bad]:
                 self.suspects[name].update(rows.own for rows in seen)
