@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evidence_tool.artifacts.model import PRODUCER, UNIT
 from evidence_tool.verdict.changes import EVERY_PARTITION, keys_written
-from evidence_tool.verdict.check_faults import Past, spared_before
+from evidence_tool.verdict.check_faults import Past, same_rows_since, spared_before
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import DAWN, Lift, Recall, Report, Work
 from evidence_tool.verdict.keys import WHOLE, covered_by
@@ -88,10 +88,15 @@ class BuildFaults:
         key, at = failure.key, failure.first_seen
         if key == WHOLE:
             since = DAWN if self._definition.divided or self._state.drifts else self._state.rebuilt_at
-            return Taint(failure, WHOLE, max(since, self._state.whole.loaded_at))
-        since = self._past.last_change(self._definition.id, key, at)
+            return Taint(failure, WHOLE, self._earliest(failure, max(since, self._state.whole.loaded_at)))
+        since = self._earliest(failure, self._past.last_change(self._definition.id, key, at))
         spared = spared_before(self._past, self._definition.id, key, at)
         return Taint(failure, self._definition.rows_of(key), since, spared=spared)
+
+    def _earliest(self, failure: Failure, changed_at: datetime) -> datetime:
+        return same_rows_since(
+            self._state, self._past, failure.asset, failure.key, changed_at, failure.first_seen
+        )
 
     def _open(
         self, work: Work, code: str, keys: Iterable[str], only_run: bool = False, by_policy: bool = False

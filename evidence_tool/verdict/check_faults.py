@@ -86,11 +86,13 @@ class CheckFaults:
         if state.drifts:
             yield Taint(failure, WHOLE, _after(track.good_until, track.ran_at, at))
         elif track.ran_at == DAWN or state.rebuilt_at > track.ran_at or not (changed or again):
-            yield Taint(failure, WHOLE, self._earliest(WHOLE, state.rebuilt_at))
+            yield Taint(failure, WHOLE, self._earliest(WHOLE, state.rebuilt_at, at))
         else:
-            yield from (Taint(failure, key, self._earliest(key, moment)) for key, moment in changed.items())
+            yield from (
+                Taint(failure, key, self._earliest(key, moment, at)) for key, moment in changed.items()
+            )
 
-    def _earliest(self, key: str, changed_at: datetime) -> datetime:
+    def _earliest(self, key: str, changed_at: datetime, at: datetime) -> datetime:
         """A change that only a profile shows may have come at any time after the profile before."""
         if not self._state.recipe:
             return changed_at
@@ -99,13 +101,13 @@ class CheckFaults:
         for version in versions or [self._state.whole.profile]:
             if version and version.began == changed_at and version.replaced and version.replaced.unexplained:
                 return version.replaced.last_seen
-        return changed_at
+        return same_rows_since(self._state, self._past, self._definition.id, key, changed_at, at)
 
     def _of_partition(self, failure: Failure, key: str, track: CheckTrack, work: Work, at: datetime) -> Taint:
         asset = self._definition.id
         if not self._state.drifts:
             changed_at = max(self._state.rebuilt_at, self._past.last_change(asset, key, at))
-            return Taint(failure, key, self._earliest(key, changed_at))
+            return Taint(failure, key, self._earliest(key, changed_at, at))
         passes = [
             (fact.run_finished, check.finished_at)
             for own, fact in self._past.covering(asset, key)
@@ -226,6 +228,25 @@ class CheckFaults:
         state = self._state
         state.past += [fault.taint for fault in state.faults if not fault.taint.is_open]
         state.faults = [fault for fault in state.faults if fault.taint.is_open]
+
+
+def same_rows_since(
+    state: TableState, past: Past, asset: str, key: str, changed_at: datetime, at: datetime
+) -> datetime:
+    """When readers first got the rows that the last change wrote: earlier, if it kept the fingerprint."""
+    if not state.recipe:
+        return changed_at
+    version, seen_at = state.whole.profile, state.whole.profiled_at
+    if key != WHOLE:
+        facts = (
+            fact for _, fact in past.covering(asset, key) if isinstance(fact, Profiled) and fact.at <= at
+        )
+        newest = max(
+            (fact for fact in facts if key in fact.partitions), key=lambda fact: fact.at, default=None
+        )
+        version = newest.partitions[key] if newest else None
+        seen_at = max(newest.started, state.surveyed_at) if newest else DAWN
+    return min(changed_at, version.began) if version and seen_at >= changed_at else changed_at
 
 
 def spared_before(past: Past, asset: str, key: str, latest: datetime) -> Spared:

@@ -233,3 +233,18 @@ def test_retests_share_a_start_of_dbt_only_across_partitions_that_have_evidence(
     assert plan_retests(due, {"a": DAYS, "b": DAYS, "c": []}) == [(DAYS, ["a", "b"]), ([], ["c"])]
     apart = plan_retests(due, {"a": [FIRST, THIRD], "b": [SECOND], "c": []})
     assert [retest.keys for retest in apart] == [[FIRST], [SECOND], [THIRD], []]
+
+
+@pytest.mark.parametrize("found_by", ["recall", "row_count", "unique"])
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_fault_found_after_a_rebuild_with_the_same_rows_reaches_who_read_them_before(shop, found_by, whole):
+    (shop.artifacts.model if whole else shop.artifacts.daily)("orders", tests=CHECKED).daily(
+        "total", ["orders"]
+    )
+    shop.build(FIRST)
+    shop.build(FIRST, {"total": None}, command="run")
+    if found_by == "recall":
+        tool.recall(shop.workspace, "orders", FIRST, by="ana", reason="wrong prices")
+    else:
+        shop.test(FIRST, {f"orders:{found_by}": "fail"})
+    assert shop.says("total", FIRST) == "blocked upstream_failed"

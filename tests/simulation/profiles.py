@@ -21,6 +21,9 @@ class ProfiledSimulation(Simulation):
     def run(self, command, days, *arguments, **options):
         self.world.has_profiles, self.world.is_profiling = True, self.takes_profiles
         run = self.world.dbt(command, days, *arguments, **options)
+        if not self.takes_profiles:  # the next profile cannot tell this run's changes from later ones
+            self._restated.clear()
+            self.world.profiled.clear()
         if run.invocations[0].results:
             wanted = profiling.wanted_by_run(self.ledger.view(), run, list(days), self.ledger.known)
             self.ledger.record(run, [self._take(own, run.started) for own in wanted if self.takes_profiles])
