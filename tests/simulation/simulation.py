@@ -75,6 +75,13 @@ class Simulation:
     def lift(self, name, back):
         self.ledger.lift(*self._slot(name, back))
         self.world.lift(name, self._day(back))
+        slot = self._slot(name, back)
+        recalled = [
+            taint.failure.key
+            for taint in self.ledger.answers([slot])[slot].faults
+            if taint.failure.code == "recalled"
+        ]
+        assert slot[1] not in recalled, f"still recalled after the lift: {slot}"
 
     def wait(self, hours):
         self.clock.advance(hours=hours)
