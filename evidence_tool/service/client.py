@@ -162,7 +162,7 @@ class Client:
         partitioned: bool | None = None,
     ) -> Dataset:
         return self._service.post(
-            "/v1/datasets",
+            "/v1/dataset/register",
             Dataset,
             asset=name,
             by=self.actor or None,

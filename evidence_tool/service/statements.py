@@ -32,7 +32,7 @@ Action = Callable[[Workspace], tuple[str, object]]
 router = APIRouter(prefix="/v1")
 
 
-@router.post("/datasets", openapi_extra=gives(Dataset))
+@router.post("/dataset/register", openapi_extra=gives(Dataset))
 async def register(caller: Producer, body: parameters.Registration, idempotency_key: Key = None) -> Response:
     """Add a dataset that dbt does not build, or describe one. Needs the role `produce`."""
 

@@ -1,11 +1,11 @@
-"""The examples in docs/publish.md, so that tests run what users paste."""
+"""The examples in the manual, so that tests run what users paste."""
 
 import re
 
 from tests.support.tools import ROOT
 
 
-def example(holding):
-    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/publish.md").read_text(), re.DOTALL)
+def example(holding, page="publish.md"):
+    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     (block,) = [one for one in blocks if holding in one]
     return block

@@ -1,6 +1,6 @@
 """Against the API server and scheduler of the oldest and the newest Airflow.
 
-The newest also runs the DAGs of docs/publish.md.
+The newest also runs the DAGs of docs/publish.md and docs/service.md.
 """
 
 import json
@@ -12,11 +12,13 @@ from urllib.parse import quote
 import pytest
 from urllib3.exceptions import HTTPError
 
+from evidence_tool.datasets.recalls import recall
 from evidence_tool.store import tables
 from evidence_tool.store.workspace import Workspace
 from tests.publish.manual import example
 from tests.publish.processes import call, eventually, running
 from tests.publish.shop import DAY, NEXT, THIRD, Shop
+from tests.support.service import serving
 from tests.support.tools import BIN, env_bin, free_port
 
 pytestmark = pytest.mark.integration
@@ -34,6 +36,8 @@ def add(dag_id, schedule, paused=False, **settings):
 add("plain", [Asset("burst")])
 add("both", Asset("burst") & Asset("never"))
 add("paused", [Asset("late")], paused=True)
+add("deliver", [Asset("undone")])
+add("undo", [Asset("undone.withdrawn")])
 add("full", [Asset("held")], max_active_runs=0)
 add("by_reference", [Asset.ref(name="referred")])
 with DAG("producer"):
@@ -70,7 +74,8 @@ class Airflow:
 
     def events(self, name):
         """Airflow 3.0 cannot list them while a run of theirs is queued."""
-        (asset,) = self.call("GET", f"assets?name_pattern={name}")["assets"]
+        alike = self.call("GET", f"assets?name_pattern={name}")["assets"]
+        (asset,) = [asset for asset in alike if asset["name"] == name]
         path = f"assets/events?asset_id={asset['id']}&order_by=timestamp"
         return eventually(f"the events of {name}", lambda: self.call("GET", path))["asset_events"]
 
@@ -94,6 +99,8 @@ def airflow(request, tmp_path_factory):
     if is_newest:
         files["dags/own.py"] += NEWER_DAGS
         files |= {"dags/report.py": example('"daily_report"'), "dags/sensor.py": example("@task.sensor")}
+        files["dags/retract.py"] = example('"retract_report"')
+        files["dags/http_sensor.py"] = example("@task.sensor", "service.md")
         files["config/hiding.py"] = AUTH_MANAGER
     files["simple_auth_manager_passwords.json.generated"] = json.dumps({"op": "hunter2", "admin": "hunter2"})
     for path, content in files.items():
@@ -122,7 +129,7 @@ def airflow(request, tmp_path_factory):
                 running([programs / "airflow", *words], home / f"{words[0]}.log", env=env, cwd=home)
             )
         airflow = Airflow(url, home / "store", is_newest)
-        count = 8 if is_newest else 5  # the scheduler makes assets active
+        count = 11 if is_newest else 7  # the scheduler makes assets active
         eventually("the assets", lambda: airflow.call("GET", "assets")["total_entries"] == count)
         yield airflow
 
@@ -156,12 +163,34 @@ def test_a_released_partition_starts_the_dag_and_opens_the_sensor_and_a_blocked_
     event = airflow.events("fct_orders")[0]
     assert (event["extra"]["downstream_decision"], event["extra"]["output_row_count"]) == ("release", 20)
 
-    for day in (DAY, NEXT):
-        airflow.call("POST", "dags/finance_export/dagRuns", dag_run_id=day, logical_date=f"{day}T00:00:00Z")
-    airflow.call("PATCH", "dags/finance_export", is_paused=False)
-    for day, task, state in ((DAY, "released", "up_for_reschedule"), (NEXT, "export", "success")):
-        path = f"dags/finance_export/dagRuns/{day}/taskInstances/{task}"
-        eventually(f"{task} at {day}", lambda: airflow.call("GET", path)["state"] == state)  # noqa: B023
+    with serving(shop.workspace) as api:
+        for key, value in (("evidence_server", api.url), ("evidence_token", api.tokens["read"])):
+            airflow.call("POST", "variables", key=key, value=value)
+        for work in ("export", "upload"):  # the sensor that runs the command, and the one that uses HTTP
+            dag = f"dags/finance_{work}"
+            for day in (DAY, NEXT):
+                airflow.call("POST", f"{dag}/dagRuns", dag_run_id=day, logical_date=f"{day}T00:00:00Z")
+            airflow.call("PATCH", dag, is_paused=False)
+            for day, task, state in ((DAY, "released", "up_for_reschedule"), (NEXT, work, "success")):
+                path = f"{dag}/dagRuns/{day}/taskInstances/{task}"
+                eventually(f"{task} at {day}", lambda: airflow.call("GET", path)["state"] == state)  # noqa: B023
+
+    airflow.call("PATCH", "dags/retract_report", is_paused=False)
+    recall(shop.workspace, "fct_orders", NEXT, reason="prices were in cents")
+    assert shop.publish().sent == 1
+    assert [run["partition_key"] for run in airflow.runs("retract_report", 1, "success")] == [NEXT]
+
+
+def test_a_withdrawal_starts_the_companions_dag_and_the_return_starts_the_first_again(airflow, shop_with):
+    shop = shop_with("undone")
+    shop.build()
+    for lift in (False, True):
+        assert shop.publish().sent == 1
+        recall(shop.workspace, "undone", DAY, by="ana", reason="prices were in cents", lift=lift)
+    assert shop.publish().sent == 1
+    assert (len(airflow.runs("deliver", 2)), len(airflow.runs("undo", 1))) == (2, 1)
+    facts = airflow.events("undone.withdrawn")[0]["extra"]
+    assert (facts["partition_key"], facts["withdrawn"], facts["reason_codes"]) == (DAY, True, ["recalled"])
 
 
 def test_a_burst_starts_a_run_for_each_partition_and_a_lost_cursor_repeats_none(airflow, shop_with):

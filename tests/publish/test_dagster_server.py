@@ -8,6 +8,7 @@ from textwrap import dedent
 import pytest
 
 from evidence_tool.artifacts.manifest import read_manifest
+from evidence_tool.datasets.recalls import recall
 from tests.publish.processes import call, eventually, running
 from tests.publish.shop import DAY, NEXT, THIRD
 from tests.support.tools import BIN, env_bin, free_port
@@ -94,7 +95,7 @@ def dagster(tmp_path, monkeypatch):
         yield f"http://127.0.0.1:{port}"
 
 
-def test_only_the_released_partition_is_materialized(shop, dagster):
+def test_only_the_released_partition_is_materialized_and_a_recall_fails_its_check(shop, dagster):
     shop.artifacts.nodes["orders"]["config"]["schema"] = "marts"
     shop.artifacts.source("payments")
     shop.target("dagster", dagster)
@@ -113,6 +114,15 @@ def test_only_the_released_partition_is_materialized(shop, dagster):
     passed, failed, skipped = stored["orders:row_count"]
     assert [passed[:2], failed[:2], skipped[:2]] == [[DAY, True], [NEXT, "ERROR"], [THIRD, "WARN"]]
     assert (failed[2]["measurements"], skipped[2]["status"]) == ({"output_rows": 4}, "skipped")
+
+    for lift in (False, True):
+        recall(shop.workspace, "orders", DAY, by="ana", reason="prices were in cents", lift=lift)
+        assert shop.publish().sent == 1
+    stored = in_dagster(READ_BACK)
+    withdrawn, returned = stored["evidence_release"][3:]
+    assert [withdrawn[:2], returned[:2]] == [[DAY, "ERROR"], [DAY, True]]
+    assert withdrawn[2]["withdrawn"] and withdrawn[2]["reason_codes"] == ["recalled"]
+    assert [(key, facts.get("returned")) for key, facts in stored["made"]] == [(DAY, True), (DAY, None)]
 
 
 def test_default_asset_keys_are_those_of_dagster_dbt(tmp_path):

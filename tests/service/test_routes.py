@@ -105,7 +105,7 @@ def test_pages_add_up_to_the_whole_list(api):
 def test_a_repeated_post_records_nothing_more(api):
     recall = {"asset": "orders", "partition": DAY, "reason": "wrong"}
     for path, body in (
-        ("datasets", {"asset": "clicks", "owner": "web"}),
+        ("dataset/register", {"asset": "clicks", "owner": "web"}),
         *((f"dataset/{step}", CLICKS) for step in ("begin", "ready", "fail", "skip")),
         ("waivers", recall | {"partition": NEXT_DAY}),
         ("recalls", recall),

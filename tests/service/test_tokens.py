@@ -19,13 +19,13 @@ ROUTES = {
     f"/v1/gate?asset=orders&partition={DAY}": ("read", None),
     "/v1/explain?asset=orders": ("read", None),
     "/v1/trust": ("read", None),
-    "/v1/datasets?limit=1": ("read", None),
+    "/v1/datasets": ("read", None),
     "/v1/dataset?asset=orders": ("read", None),
     "/v1/events": ("read", None),
     "/openapi.json": ("read", None),
     "/report": ("read", None),
     "/lineage": ("read", None),
-    "/v1/datasets": ("produce", {"asset": "clicks"}),
+    "/v1/dataset/register": ("produce", {"asset": "clicks"}),
     "/v1/dataset/begin": ("produce", CLICKS),
     "/v1/dataset/ready": ("produce", CLICKS),
     "/v1/dataset/fail": ("produce", CLICKS),
@@ -83,7 +83,10 @@ def test_the_tokens_name_is_the_actor_and_a_request_cannot_name_another(api):
 
 def test_a_producer_cannot_speak_for_what_dbt_builds(api):
     model = {"asset": "orders", "partition": "2026-04-20"}
-    for path, body in (("dataset/begin", model), ("datasets", {"asset": "orders", "partitioned": False})):
+    for path, body in (
+        ("dataset/begin", model),
+        ("dataset/register", {"asset": "orders", "partitioned": False}),
+    ):
         assert "dbt builds model.shop.orders" in api.post(f"/v1/{path}", "produce", 403, **body)["message"]
     assert api.get("/v1/gate", **model)[0]["state"] == "NONE"
     api.post("/v1/dataset/begin", "operate", **model)
