@@ -1,4 +1,4 @@
-"""How a route reaches the ledger: in a thread, and under the name of the request's token."""
+"""How a route reaches the ledger: without holding up other requests, and under the name of the request's token."""
 
 from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal, TypeVar
@@ -25,6 +25,9 @@ class Backend:
         self._lanes = {lane: anyio.CapacityLimiter(threads) for lane, threads in _THREADS.items()}
 
     async def run(self, lane: Lane, work: Callable[[], T]) -> T:
+        # A read of a file waits for no writer, and handing it to a thread costs as much as doing it.
+        if lane == "quick" and self.workspace.ledger.file:
+            return work()
         return await anyio.to_thread.run_sync(work, limiter=self._lanes[lane])
 
     async def authenticate(self, secret: str) -> Token | None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import Table, select
+from sqlalchemy import Table, bindparam, select
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store import facts, tables
@@ -23,6 +23,16 @@ T = TypeVar("T")
 _VERSION = re.compile(r"\.v\d[\w.]*$")
 _ENCODER, _STATE_ENCODER = msgspec.json.Encoder(), msgspec.msgpack.Encoder()
 _DEFINITION, _STATE = msgspec.json.Decoder(Definition).decode, msgspec.msgpack.Decoder(TableState).decode
+
+# The gate's queries are made once: making one takes longer than running it.
+_NAMED_LIKE = select(tables.definitions.c.body).where(
+    (tables.definitions.c.id == bindparam("id"))
+    | (tables.definitions.c.search_name == bindparam("search_name"))
+)
+_BY_ID = {
+    table: select(table.c.id, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+    for table in (tables.definitions, tables.table_states)
+}
 
 
 class LedgerSource(Source):
@@ -78,9 +88,8 @@ def search_name(name: str) -> str:
 
 def definitions_like(db: Db, name: str) -> list[Definition]:
     """Those that could go by the name."""
-    columns = tables.definitions.c
-    query = select(columns.body).where((columns.id == name) | (columns.search_name == search_name(name)))
-    return [_decoded(_DEFINITION, body) for (body,) in fetch(db, query)]
+    rows = db.execute(_NAMED_LIKE, {"id": name, "search_name": search_name(name)}).all()
+    return [_decoded(_DEFINITION, body) for (body,) in rows]
 
 
 def save_definitions(db: Db, definitions: Iterable[Definition]) -> None:
@@ -104,13 +113,11 @@ def clear(db: Db) -> None:
 
 
 def _load(db: Db, table: Table, ids: Collection[str] | None, decode: Callable[[bytes], T]) -> dict[str, T]:
-    query = select(table.c.id, table.c.body)
-    queries = (
-        [query.order_by(table.c.id)]
-        if ids is None
-        else [query.where(table.c.id.in_(batch)) for batch in batches(ids)]
-    )
-    return {asset: _decoded(decode, body) for query in queries for asset, body in fetch(db, query)}
+    if ids is None:
+        rows = fetch(db, select(table.c.id, table.c.body).order_by(table.c.id))
+    else:
+        rows = [row for batch in batches(ids) for row in db.execute(_BY_ID[table], {"ids": batch}).all()]
+    return {asset: _decoded(decode, body) for asset, body in rows}
 
 
 def _decoded(decode: Callable[[bytes], T], body: bytes) -> T:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, create_engine, exc
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine, exc
 
 from evidence_tool.common.text import printable
 from evidence_tool.store.database import Database, this_process
@@ -23,6 +23,9 @@ class SqliteFile(Database):
         self._file, self.name = file, str(file)
         self._writer = create_engine("sqlite://", poolclass=NullPool, creator=lambda: self._open("mode=rwc"))
         self._reader = create_engine("sqlite://", poolclass=NullPool, creator=self._open_to_read)
+        self._files = [Path(f"{file.resolve()}{ending}") for ending in ("-wal", "-shm")] + [file]
+        self._kept: Engine | None = None
+        self._kept_files: list[int] = []  # the inodes that its connections have open
 
     def exists(self) -> bool:
         try:
@@ -36,11 +39,33 @@ class SqliteFile(Database):
     @contextmanager
     def snapshot(self, patience: float | None) -> Iterator[Connection]:
         seconds = _RECOVERY_SECONDS if patience is None else min(patience, _RECOVERY_SECONDS)
-        with self._reader.connect() as db:
+        with self._reading_engine().connect() as db:
             db.exec_driver_sql("BEGIN")
             if not _once_free(db, seconds, "PRAGMA schema_version"):
                 raise self.unusable("another program has locked it", "Ask again.", LedgerBusyError)
             yield db
+
+    def keep_connections(self) -> None:
+        self._kept = create_engine(
+            "sqlite://",
+            poolclass=QueuePool,
+            pool_size=8,
+            max_overflow=-1,
+            creator=lambda: self._open("mode=ro"),
+        )
+
+    def _reading_engine(self) -> Engine:
+        """An open connection would go on reading a file that has been replaced, and miss all that is new."""
+        if self._kept is None:
+            return self._reader
+        try:
+            files = [file.stat().st_ino for file in self._files]
+        except OSError:
+            return self._reader
+        if files != self._kept_files:
+            self._kept.dispose()
+            self._kept_files = files
+        return self._kept
 
     def connect_to_write(self) -> Connection:
         try:
