@@ -1,4 +1,4 @@
-"""How a route reaches the ledger: without holding up other requests, and under the name of the request's token."""
+"""How a route reaches the ledger: under the name of the request's token, and holding up no other."""
 
 from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal, TypeVar

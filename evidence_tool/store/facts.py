@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, bindparam, func, select
 
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
@@ -40,6 +40,11 @@ _IN_BULK = (Work, Profiled, Promoted, Described, ProjectDescribed)
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c
+# The gate's queries are made once: making one takes longer than running it.
+_ABOUT = select(_facts.position, _facts.body, _facts.packed).where(
+    _facts.subject.in_(bindparam("ids", expanding=True))
+)
+_ABOUT_KEYS = _ABOUT.where(_facts.last_key >= bindparam("first"), _facts.first_key <= bindparam("last"))
 IS_RUN = (_facts.subject >= _RUN) & (_facts.subject < _RUN[:-1] + "!")
 
 
@@ -139,14 +144,13 @@ def about(
     kinds: Collection[type[AssetFact]] = (),
 ) -> list[AssetFact]:
     """The assets' facts, in the order recorded."""
-    query = _recorded_by(select(_facts.position, _facts.body, _facts.packed), recorded_by)
-    if keys:
-        query = query.where(_facts.last_key >= keys.first, _facts.first_key <= keys.last + _AFTER)
+    query = _recorded_by(_ABOUT_KEYS if keys else _ABOUT, recorded_by)
+    bounds = {"first": keys.first, "last": keys.last + _AFTER} if keys else {}
     if since > DAWN:
         query = query.where(_facts.at >= stamp(since))
     if kinds:
         query = query.where(_facts.type.in_([kind.__struct_config__.tag for kind in kinds]))
-    rows = sorted(row for batch in batches(ids) for row in fetch(db, query.where(_facts.subject.in_(batch))))
+    rows = sorted(row for batch in batches(ids) for row in db.execute(query, {"ids": batch, **bounds}).all())
     return [decode(body, packed) for _, body, packed in rows]
 
 

@@ -138,8 +138,10 @@ class Ledger:
                 told = held
 
     def _version(self, db: Db) -> int | None:
-        if not inspect(db).has_table(tables.version.name):
+        # A connection that is kept for many reads remembers that it has seen the table.
+        if not (db.info.get("has_tables") or inspect(db).has_table(tables.version.name)):
             return None
+        db.info["has_tables"] = True
         row = db.exec_driver_sql(f"SELECT * FROM {tables.version.name}").first()  # its columns vary by format
         found: int | None = row.version if row else None
         if (moved_to := getattr(row, "moved_to", None)) and not self.even_if_moved:

@@ -1,5 +1,6 @@
 """Bad requests, pages of lists, repeats, waits and outages."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,6 +11,8 @@ from evidence_tool.datasets import gate as gating
 from evidence_tool.datasets import waiting
 from evidence_tool.service.tokens import revoke_token
 from tests.support.processes import wait_until
+from tests.support.service import serving
+from tests.support.team import Team
 from tests.support.verdicts import DAY, NEXT_DAY
 
 GATE = f"/v1/gate?asset=orders&partition={DAY}"
@@ -154,6 +157,18 @@ def test_the_gate_answers_while_posts_wait_for_a_writer(api):
             for _ in range(10):
                 assert api.get("/v1/gate", asset="orders", partition=DAY)[0]["usable"]
         assert all(post.result() for post in posts)
+
+
+def test_a_ledger_file_that_is_replaced_is_read_anew(local_workspace, artifacts, tmp_path):
+    other = et.Workspace(tmp_path, store=tmp_path / "other", clock=local_workspace.clock)
+    Team(local_workspace, artifacts).build(DAY)
+    with serving(local_workspace) as api:
+        shutil.copytree(local_workspace.store, other.store)
+        et.recall(other, "orders", DAY, reason="wrong")
+        assert api.get("/v1/gate", asset="orders", partition=DAY)[0]["usable"]
+        shutil.rmtree(local_workspace.store)
+        other.store.rename(local_workspace.store)
+        assert not api.get("/v1/gate", asset="orders", partition=DAY)[0]["usable"]
 
 
 def test_a_crash_and_a_broken_ledger_are_json_errors_that_tell_nothing(api, monkeypatch, caplog):
