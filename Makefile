@@ -44,7 +44,7 @@ lint: $(VENV)/.dev
 # Each is run even if an earlier one misses its target.
 bench: $(VENV)/.dev .envs/colibri
 	$(BIN)/python -m compileall -q evidence_tool
-	status=0; for name in build help generate nights gate recall long_range dispatch lineage columns ranges pages checks profiles promotion prune; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+	status=0; for name in build help generate nights gate service recall long_range dispatch lineage columns ranges pages checks profiles promotion prune; do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.support.reference > docs/commands.md
