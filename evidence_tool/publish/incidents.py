@@ -16,6 +16,7 @@ from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.evaluation import USABLE, Evaluation
 from evidence_tool.verdict.facts import Hold
 from evidence_tool.verdict.judge import Slot
+from evidence_tool.verdict.table import TableState
 from evidence_tool.verdict.taints import Failure
 
 HELD, EXPIRED = "held", "expired"  # as reason codes, for the two blocks that have none
@@ -108,7 +109,7 @@ class Incidents:
             definition = self._evaluator.knowledge.definition(slot[0])
             if (kind := KINDS.get(evaluation.settled, "ready")) == "ready" or definition.retired:
                 continue
-            failures = _root_failures(evaluation)
+            failures = _root_failures(evaluation, self._evaluator.knowledge.state(slot[0]))
             for failure in failures:
                 cause = (failure.code, failure.check)
                 finding = found.setdefault(
@@ -150,9 +151,11 @@ class Incidents:
         return self._evaluator.knowledge.definition(asset).id
 
 
-def _root_failures(evaluation: Evaluation) -> list[Failure]:
+def _root_failures(evaluation: Evaluation, table: TableState) -> list[Failure]:
     """A check that fails on rows from a failed ancestor is taken for a symptom. A recall never is."""
+    by_policy = (fault.taint for fault in table.faults if fault.by_policy)
     own = [taint.failure for taint in evaluation.faults]
+    own += [taint.failure for taint in by_policy if taint.reaches(evaluation.partition_key)]
     if evaluation.upstream:
         own = [failure for failure in own if failure.code == RECALLED]
     # A waiver of the ancestor does not build what dbt skipped because of it.

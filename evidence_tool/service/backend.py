@@ -65,9 +65,9 @@ class Caller:
             has = f"the token `{self.token.name}` has `{self.token.role}`"
             raise HTTPException(403, f"{what} needs the role `{role}`, and {has}.")
 
-    def authenticate_again(self) -> None:
-        """For work that lasts. It reads the ledger, so call it inside `run`."""
-        if tokens.authenticate(self._backend.workspace, self.request.state.secret) is None:
+    def authenticate_again(self, workspace: Workspace) -> None:
+        """For work that has waited, in which time the token may have been revoked."""
+        if tokens.authenticate(workspace, self.request.state.secret) is None:
             raise HTTPException(401, "The token has been revoked.", {"WWW-Authenticate": "Bearer"})
 
 

@@ -44,7 +44,7 @@ async def gate(
 
     def ask(workspace: Workspace) -> list[Answer]:
         if query.wait:
-            caller.authenticate_again()
+            caller.authenticate_again(workspace)
         return gating.gate(
             workspace,
             query.asset,

@@ -140,6 +140,7 @@ async def _once(
 
     def run(shared: Workspace) -> Response:
         with requests.one_transaction(shared) as (workspace, db):
+            caller.authenticate_again(workspace)
             now = workspace.clock.now()
             earlier = requests.find(db, workspace.actor, key, digest, now) if key or guess_repeats else None
             if earlier is None:

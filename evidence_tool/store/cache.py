@@ -88,7 +88,7 @@ def search_name(name: str) -> str:
 
 def definitions_like(db: Db, name: str) -> list[Definition]:
     """Those that could go by the name."""
-    rows = db.execute(_NAMED_LIKE, {"id": name, "search_name": search_name(name)}).all()
+    rows = fetch(db, _NAMED_LIKE, id=name, search_name=search_name(name))
     return [_decoded(_DEFINITION, body) for (body,) in rows]
 
 
@@ -116,7 +116,7 @@ def _load(db: Db, table: Table, ids: Collection[str] | None, decode: Callable[[b
     if ids is None:
         rows = fetch(db, select(table.c.id, table.c.body).order_by(table.c.id))
     else:
-        rows = [row for batch in batches(ids) for row in db.execute(_BY_ID[table], {"ids": batch}).all()]
+        rows = [row for batch in batches(ids) for row in fetch(db, _BY_ID[table], ids=batch)]
     return {asset: _decoded(decode, body) for asset, body in rows}
 
 

@@ -150,7 +150,7 @@ def about(
         query = query.where(_facts.at >= stamp(since))
     if kinds:
         query = query.where(_facts.type.in_([kind.__struct_config__.tag for kind in kinds]))
-    rows = sorted(row for batch in batches(ids) for row in db.execute(query, {"ids": batch, **bounds}).all())
+    rows = sorted(row for batch in batches(ids) for row in fetch(db, query, ids=batch, **bounds))
     return [decode(body, packed) for _, body, packed in rows]
 
 

@@ -10,8 +10,8 @@ from evidence_tool.store.ledger import Db
 _AT_ONCE = 5000  # values in one `IN (...)`
 
 
-def fetch(db: Db, query: Executable) -> Sequence[Any]:
-    return db.execute(query).all()
+def fetch(db: Db, query: Executable, **values: object) -> Sequence[Any]:
+    return db.execute(query, values).all()
 
 
 def stream(db: Db, query: Executable) -> Iterator[Any]:

@@ -103,6 +103,25 @@ def test_a_whole_table_check_that_fails_night_after_night_is_one_incident(chat):
     assert chat.news() == [f"orders at {NEXT}..{THIRD}: recovered"]
 
 
+@pytest.mark.parametrize(
+    ("statuses", "effects"),
+    [
+        ({"staged:unique": "fail"}, {}),
+        ({"staged": "error", "staged:unique": "skipped", "mart": "skipped", "mart:unique": "skipped"}, {}),
+        ({"staged:unique": "warn"}, {"check_warned": "fail"}),
+        ({"staged": "warn"}, {"build_warned": "fail"}),
+    ],
+)
+def test_a_bad_night_of_tables_that_are_rebuilt_whole(chat, statuses, effects):
+    chat.artifacts.model("staged").model("mart", ["staged"]).model("shown", ["mart"], materialized="view")
+    chat.target({"policy": [{"effects": effects}]})
+    titles = []
+    for day, own in ((DAY, {}), (NEXT, statuses), (THIRD, {})):
+        chat.build(day, own)
+        titles.append([(title.split()[0], title.split(": ")[1]) for title in chat.news()])
+    assert titles == [[], [("staged", "failed")], [("staged", "recovered")]]
+
+
 def test_a_recall_is_told_once_and_its_recovery_names_what_is_still_blocked(chat):
     chat.build(DAY)
     for expected in ([f"orders at {DAY}: recalled"], []):
