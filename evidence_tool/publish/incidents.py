@@ -23,7 +23,7 @@ HELD, EXPIRED = "held", "expired"  # as reason codes, for the two blocks that ha
 
 
 class Incident(Struct):
-    """What one message told of: a dataset's new failures, or one other reason that blocks some datasets."""
+    """What one message told of: failures of one dataset, or another reason that blocks some datasets."""
 
     id: str
     kind: str  # failed, skipped or expired
@@ -46,6 +46,10 @@ class Finding(Struct):
     @property
     def at_root(self) -> set[Slot]:
         return {slot for slot in self.slots if slot[0] == self.root}
+
+    def belongs_with(self, other: "Finding") -> bool:
+        """Failures of one dataset are one incident if they are of the same check or the same partition."""
+        return bool(self.root and (self.causes & other.causes or self.at_root & other.at_root))
 
     def as_incident(self, channel: str) -> Incident:
         """If the root has been fixed already, what it left blocked is watched."""
@@ -91,16 +95,20 @@ class Incidents:
 
     def take_new(self, slots: Iterable[Slot]) -> list[tuple[Finding, Incident]]:
         """The root causes of those that are blocked now, less what an earlier message told of."""
-        found: dict[object, Finding] = {}
-        for alike, finding in self._by_cause(slots).items():
+        by_root: dict[str | None, list[Finding]] = defaultdict(list)
+        for finding in self._by_cause(slots):
             if not self._is_known(finding):
-                together = found.setdefault(finding.root or alike, Finding(finding.kind, finding.root))
-                together.causes |= finding.causes
-                together.failures |= finding.failures
-                together.slots |= finding.slots
-        return [(finding, finding.as_incident(self._channel(finding))) for finding in found.values()]
+                others = by_root[finding.root]
+                for other in [other for other in others if finding.belongs_with(other)]:
+                    others.remove(other)
+                    finding.causes |= other.causes
+                    finding.failures |= other.failures
+                    finding.slots |= other.slots
+                others.append(finding)
+        found = (finding for findings in by_root.values() for finding in findings)
+        return [(finding, finding.as_incident(self._channel(finding))) for finding in found]
 
-    def _by_cause(self, slots: Iterable[Slot]) -> dict[object, Finding]:
+    def _by_cause(self, slots: Iterable[Slot]) -> list[Finding]:
         slots = sorted(slots)
         self._evaluator.knowledge.load_slots(slots)
         found: dict[object, Finding] = {}
@@ -120,7 +128,7 @@ class Incidents:
             if code := _other_cause(evaluation, bool(failures)):
                 alike = (code, self._channel_for(definition))
                 found.setdefault(alike, Finding(kind, None, {(code, "")})).slots.add(slot)
-        return found
+        return list(found.values())
 
     def _is_known(self, finding: Finding) -> bool:
         """It also takes from the finding the partitions that an open incident has for the same reason."""

@@ -94,6 +94,15 @@ def test_two_incidents_are_two_messages_and_a_symptom_is_none(chat):
     assert chat.news() == [f"orders at {DAY}: recovered, but not 1 descendant", f"revenue at {DAY}: failed"]
 
 
+def test_other_checks_on_other_days_are_other_incidents(chat):
+    chat.build(DAY)
+    chat.build(NEXT, FAILS)
+    tool.recall(chat.workspace, "orders", DAY, by="ana", reason="wrong")
+    assert sorted(chat.news()) == [f"orders at {DAY}: recalled", f"orders at {NEXT}: failed"]
+    chat.build(NEXT)
+    assert chat.news() == [f"orders at {NEXT}: recovered"]
+
+
 def test_a_whole_table_check_that_fails_night_after_night_is_one_incident(chat):
     chat.build(DAY)
     for day, expected in ((NEXT, 1), (THIRD, 0)):
