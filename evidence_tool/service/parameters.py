@@ -12,6 +12,7 @@ _NO_NUL = r"^[^\x00]*$"  # which PostgreSQL cannot store
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS, pattern=_NO_NUL)]
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARS, pattern=_NO_NUL)]
+Reason = Annotated[Text, Field(examples=["prices were in cents"])]
 Asset = Annotated[Name, Field(description="A dataset's id or short name.", examples=["fct_orders"])]
 Partition = Annotated[Name, Field(description="A partition's key, or a range.", examples=["2026-04-17"])]
 Time = Annotated[Name, Field(description="With no zone, UTC.", examples=["2026-04-17T06:30:00Z"])]
@@ -120,10 +121,10 @@ class Statement(Beginning):
 
 class WaiverRequest(Body):
     partition: Partition
-    reason: Text
+    reason: Reason
     until: Time | None = None
 
 
 class RecallRequest(Beginning):
-    reason: Text
+    reason: Reason
     lift: bool = Field(False, description="The recall was a false alarm.")

@@ -96,7 +96,7 @@ def dagster(tmp_path, monkeypatch):
 
 
 def test_only_the_released_partition_is_materialized_and_a_recall_fails_its_check(shop, dagster):
-    shop.artifacts.nodes["orders"]["config"]["schema"] = "marts"
+    shop.artifacts.daily("orders", tests=["unique", "row_count"], schema="marts")
     shop.artifacts.source("payments")
     shop.target("dagster", dagster)
     shop.build(DAY)

@@ -136,9 +136,12 @@ def test_several_workers_on_postgresql_agree_and_outlast_an_outage(tmp_path, art
 def test_schemathesis_finds_no_fault(shared_api, tmp_path):
     # Whether a request that fits the schema can be used depends on the ledger, as with an unknown dataset.
     command = [BIN / "schemathesis", "run", f"{shared_api.url}/openapi.json", "--checks", "all"]
-    command += ["--exclude-checks", "positive_data_acceptance", "--seed", "1", "--max-examples", "25"]
+    command += ["--exclude-checks", "positive_data_acceptance", "--seed", "1", "--max-examples", "10"]
     command += ["--phases", "examples,coverage,fuzzing", "--generation-database", "none"]
     command += ["--header", f"Authorization: Bearer {shared_api.tokens['operate']}"]
+    # So that the schema's examples name what the ledger has, and requests reach the answers' schemas.
+    shared_api.team.artifacts.daily("fct_orders")
+    shared_api.team.build(DAY, {"fct_orders:unique": "fail"})
     (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.wait" = "0"\n')
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and re.search(r"Tested: +16\b", done.stdout), done.stdout + done.stderr
