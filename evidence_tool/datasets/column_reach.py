@@ -2,6 +2,7 @@
 
 import graphlib
 from collections.abc import Collection
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -117,7 +118,26 @@ class ColumnReach:
                 for fact in facts
                 if isinstance(fact, Work) and fact.wrote and fact.built_at >= (since or DAWN)
             ]
-        return bool(builds) and all(self._is_same_code(work, lineage) for work in builds)
+        if not (builds and all(self._is_same_code(work, lineage) for work in builds)):
+            return False
+        return since is None or all(
+            self._has_shown_as_traced(view, failure, since)
+            for view in reachable(self._view.graph.shown_by, definition.reads)
+        )
+
+    def _has_shown_as_traced(self, view: str, failure: Failure, since: datetime) -> bool:
+        """A table has what a view showed when it was read, and the view's SQL may have changed since."""
+        knowledge, lineage = self._knowledge, self._lineage.get(view)
+        shows_it = any(taint.failure == failure for taint in knowledge.state(view).shown)
+        if not shows_it or knowledge.definition(view).is_ephemeral:
+            return True
+        builds = [fact for fact in knowledge.facts([view])[view] if isinstance(fact, Work) and fact.wrote]
+        start = max((work.built_at for work in builds if work.built_at <= since), default=None)
+        return bool(
+            lineage
+            and start
+            and all(self._is_same_code(work, lineage) for work in builds if work.built_at >= start)
+        )
 
     def _is_same_code(self, work: Work, lineage: AssetLineage) -> bool:
         """An incremental model's SQL differs from run to run, so its file and its macros are compared."""

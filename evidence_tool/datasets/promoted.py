@@ -10,17 +10,19 @@ from evidence_tool.store import facts
 from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.evaluation import VERDICTS, Evaluation, State, Verdict, is_usable
-from evidence_tool.verdict.facts import Copy
+from evidence_tool.verdict.facts import Copy, Hold
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.promotion import (
     Copies,
     CopyVerdict,
     answers_for,
+    bad_rows,
     copies_from,
     holds_version,
     judge_copy,
 )
 from evidence_tool.verdict.table import newest_label
+from evidence_tool.verdict.taints import TaintIndex
 from evidence_tool.verdict.wording import reason_of
 
 _STATES: dict[Verdict, State] = {"blocked": "FAILED", "unknown": "NONE"}
@@ -38,6 +40,7 @@ class PromotedCopies:
         self._view, self._evaluator = view, view.evaluator
         self._copies: dict[str, Copies] = {}
         self._keys: dict[str, list[str]] = {}
+        self._bad: dict[str, TaintIndex] = {}
 
     def of(self, definition: Definition) -> Copies:
         if definition.id not in self._copies:
@@ -49,13 +52,33 @@ class PromotedCopies:
     def keys(self, definition: Definition) -> list[str]:
         """The partitions by which the asset is copied: of one kind, or else the whole table."""
         if definition.id not in self._keys:
-            copies = self.of(definition)
-            copied = sorted({*copies.held, *copies.unsettled} - {WHOLE})
-            stated = [key for key in self._view.keys_of(definition.id) if key != WHOLE]
-            keys = sorted({*copied, *stated}) if definition.divided else []
-            kind = _kind((copied or keys)[-1]) if keys else None
-            self._keys[definition.id] = [key for key in keys if _kind(key) == kind] or [WHOLE]
+            self._keys[definition.id] = (definition.divided and self._partitions(definition)) or [WHOLE]
         return self._keys[definition.id]
+
+    def _partitions(self, definition: Definition) -> list[str]:
+        """A copy keeps its kind of partitions. Until it has any, the last run decides."""
+        copies, facts_at = self.of(definition), self._evaluator.facts_at
+        copied = sorted({*copies.held, *copies.unsettled} - {WHOLE})
+        keys = sorted({*copied, *self._view.keys_of(definition.id)} - {WHOLE})
+        if not keys or (
+            not copied
+            and facts_at(definition.id, keys[-1]).built_at < facts_at(definition.id, WHOLE).built_at
+        ):
+            return []
+        example = (copied or keys)[-1]
+        alike, period = [key for key in keys if _kind(key) == _kind(example)], partitions.period_of(example)
+        # A backfill by month has built that month's days.
+        inside = [
+            own
+            for key in set(keys).difference(alike)
+            for own in (partitions.regrain(key, period.grain) if period else ())
+            if key in partitions.enclosing(own) and own < alike[-1]
+        ]
+        return sorted({*alike, *inside})
+
+    def has_rows_of(self, definition: Definition, copy: Copy, key: str) -> bool:
+        """For the copy of a whole table."""
+        return answers_for(copy, key, definition, self._evaluator.facts_at(definition.id, key).first_worked)
 
     def working(self, definition: Definition, key: str) -> Evaluation:
         """The working table's answer, for one of `keys`."""
@@ -64,8 +87,9 @@ class PromotedCopies:
         return self._evaluator.answer(definition.id, key)
 
     def judge(self, definition: Definition, key: str, copy: Copy, working: Evaluation) -> CopyVerdict:
-        table = self._evaluator.knowledge.state(definition.id)
-        return judge_copy(copy, key, working, definition, table, self._evaluator.now)
+        if definition.id not in self._bad:
+            self._bad[definition.id] = bad_rows(self._evaluator.knowledge.state(definition.id))
+        return judge_copy(copy, key, working, definition, self._bad[definition.id], self._evaluator.now)
 
     def status(self, definition: Definition, key: str, strict: bool = False) -> CopyStatus | None:
         """None for an asset that policy does not promote."""
@@ -87,8 +111,12 @@ class PromotedCopies:
     def _status(self, definition: Definition, key: str, asked: str, strict: bool) -> CopyStatus:
         copies, working = self.of(definition), self.working(definition, key)
         copy = copies.held.get(key)
-        if copy and key == WHOLE and not answers_for(copy, asked, definition):
-            copy, working = None, self._evaluator.answer(definition.id, asked)
+        if copy and key == WHOLE != asked:
+            own = self._evaluator.answer(definition.id, asked)
+            if not self.has_rows_of(definition, copy, asked):
+                copy, working = None, own
+            elif isinstance(own.statement, Hold):
+                working = own
         if copy is None:
             verdict: Verdict = "blocked" if working.verdict == "blocked" else "unknown"
             reason = "not promoted yet" if working.is_usable() else f"not promoted: {reason_of(working)}"

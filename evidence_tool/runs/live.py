@@ -10,8 +10,9 @@ from evidence_tool.common.text import join_truncated
 from evidence_tool.datasets.answers import Answer
 from evidence_tool.datasets.gate import gate, is_reader
 from evidence_tool.datasets.readers import Readers
+from evidence_tool.runs.profiling import Wanted, as_last_profiled
 from evidence_tool.runs.recheck import rechecker
-from evidence_tool.store.view import reading
+from evidence_tool.store.view import LedgerView, reading
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.wording import short_name
@@ -53,18 +54,30 @@ def _profile(
     with rechecker(workspace, dbt_args, dbt, None) as checker:
         with reading(workspace) as view:
             read = [asset for name in names if is_reader(name) for asset in Readers(view).assets_read(name)]
-            named = [name for name in names if not is_reader(name) and view.find(name)]
+            found = [view.find(name) for name in names if not is_reader(name)]
+            named = [own.id for own in found if own and not own.retired]
             if not (read or named):
-                return {}  # the gate says no to what it does not know
+                return {}  # the gate says no to what is unknown or retired
             chosen = checker.choose(view, named + read)
-            wanted = [checker.wanted(view, own, [] if own.id in read else keys) for own in chosen]
-            state = view.evaluator.knowledge.state
-            first = [short_name(own.id) for own in chosen if not state(own.id).recipe]
+            wanted = [
+                checker.wanted(view, own, [] if own.id in read else as_last_profiled(view, own, keys))
+                for own in chosen
+            ]
+            first = [short_name(own.definition.id) for own in wanted if _is_first(view, own)]
         facts = checker.profile(wanted)
     if first:
         warnings.warn(
-            f"This is the first profile of {join_truncated(first)}, so an earlier change cannot be seen.",
+            f"This is the first profile of {join_truncated(first)} since it was built, "
+            "so an earlier change cannot be seen.",
             RuntimeWarning,
             stacklevel=2,
         )
     return {fact.asset: fact.failure for fact in facts if fact.failure}
+
+
+def _is_first(view: LedgerView, wanted: Wanted) -> bool:
+    asset = wanted.definition.id
+    found = (view.evaluator.evaluate(asset, key) for key in wanted.keys)
+    return not view.evaluator.knowledge.state(asset).recipe or any(
+        own.evidence and not own.version for own in found
+    )

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from evidence_tool.common import partitions
 from evidence_tool.common.times import stamp
+from evidence_tool.runs.profile_history import ProfileHistory
 from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.evaluation import source_of
 from evidence_tool.verdict.evaluator import Evaluator
 from evidence_tool.verdict.evidence import Question, last_profiled
-from evidence_tool.verdict.facts import DAWN, NEVER, Measured, Profiled, Replaced
+from evidence_tool.verdict.facts import DAWN, NEVER, Measured, Profiled, Replaced, Report, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.learning import PartitionHistory, table_checks
 from evidence_tool.verdict.policy import ProfilePolicy
@@ -46,12 +47,15 @@ def profile_facts(ledger: LedgerView, after: Evaluator, taken: Sequence[Taken]) 
                 )
             )
         else:
-            earlier = [
-                fact for fact in ledger.facts_about([own.asset], Profiled) if isinstance(fact, Profiled)
-            ]
-            # One that a later profile has overtaken would look like a change back.
-            if all(fact.failure or fact.started < own.result.started for fact in earlier):
-                found.append(_Comparison(ledger, after, own, own.result, earlier).fact())
+            earlier = ledger.facts_about([own.asset], Profiled)
+            history = ProfileHistory((fact for fact in earlier if isinstance(fact, Profiled)), own.result)
+            # What a later profile has read would look like a change back.
+            later = history.later()
+            if not later or (own.result.partitioning and not any(fact.whole for fact in later)):
+                overtaken = {key for fact in later for key in fact.keys}
+                found.append(_Comparison(ledger, after, own, own.result, history).fact(overtaken))
+            ledger.evaluator.knowledge.forget_facts()
+            after.knowledge.forget_facts()
     return found
 
 
@@ -64,38 +68,50 @@ def has_changed(old: Measured | None, new: PartitionProfile, recipe: str) -> boo
 
 class _Comparison:
     def __init__(
-        self, ledger: LedgerView, after: Evaluator, taken: Taken, profile: Profile, earlier: list[Profiled]
+        self, ledger: LedgerView, after: Evaluator, taken: Taken, profile: Profile, history: ProfileHistory
     ) -> None:
         self._ledger, self._after, self._taken, self._profile = ledger, after, taken, profile
-        self._earlier, self._at, self._recipe = earlier, profile.finished, profile.recipe
+        self._history, self._at, self._recipe = history, profile.finished, profile.recipe
         self._definition = after.knowledge.definition(taken.asset)
-        self._table = after.knowledge.state(taken.asset)
-        self._columns = {fact.recipe: fact.columns for fact in earlier if fact.columns}
-        self._is_new_recipe = self._recipe not in self._columns
-        self._columns[self._recipe] = profile.columns
+        self._table = table = after.knowledge.state(taken.asset)
         self._excepted = {key for text in taken.policy.except_dates for key in partitions.expand(text)}
+        built_at = max(table.changed_at, table.version.built_at if table.version else DAWN)
+        self._is_reshaped = self._definition.dataset.has_build and history.has_new_shape(
+            built_at, taken.policy.exclude
+        )
+        ended = {(taint.failure, taint.key): taint.until for taint in self._table.past}
+        # By key: the version that failed a check, and when the rows that then passed it were written.
+        self._mended = {
+            entry.key: (entry.version, ended[entry.failure, entry.key])
+            for entry in self._table.profiled_failures
+            if (entry.failure, entry.key) in ended
+        }
 
-    def fact(self) -> Profiled:
+    def fact(self, overtaken: Collection[str]) -> Profiled:
         profile, taken, split = self._profile, self._taken, self._profile.partitioning
         whole = self._whole(profile.whole) if profile.whole else None
         if split:
-            listed = self._partitions()
+            listed = self._partitions(overtaken)
         elif self._definition.divided:
             listed = self._after_builds()
         else:
             assert whole
             listed = {key: self._under_label(key, whole) for key in taken.keys if key != WHOLE}
+        no_longer_failed = () if split else self._history.failed() - {*listed, WHOLE}
         return Profiled(
             at=self._at,
             asset=taken.asset,
-            keys=(*listed, *[WHOLE] * (WHOLE in taken.keys)),
+            keys=(*listed, *sorted(no_longer_failed), *[WHOLE] * (WHOLE in taken.keys)),
             started=profile.started,
             recipe=self._recipe,
             divided=split is not None,
             grain=(split and split.grain) or "",
             method=profile.method,
             engine_version=profile.engine_version,
-            columns=profile.columns if self._is_new_recipe else {},
+            columns=profile.columns if self._history.is_new_recipe else {},
+            excluded=taken.policy.exclude,
+            divided_by=self._history.divided_by,
+            reshaped=self._is_reshaped,
             complete=profile.complete and (split is not None or not self._definition.divided),
             partitions=listed,
             whole=whole,
@@ -105,8 +121,8 @@ class _Comparison:
         version = self._version(WHOLE, rows)
         if self._definition.divided and WHOLE not in self._taken.keys:
             return version
-        earlier = [(fact.started, fact.whole) for fact in self._earlier if fact.whole]
-        checks = table_checks(version, earlier, self._columns, self._table, self._excepted, self._at)
+        earlier = self._history.wholes()
+        checks = table_checks(version, earlier, self._history.columns, self._table, self._excepted, self._at)
         return replace(version, checks=checks)
 
     def _under_label(self, key: str, whole: Measured) -> Measured:
@@ -128,42 +144,36 @@ class _Comparison:
         ]
         return {key: self._version(key, rows, can_be_restated=False) for key in built}
 
-    def _partitions(self) -> dict[str, Measured]:
+    def _partitions(self, overtaken: Collection[str]) -> dict[str, Measured]:
         profile, asset, asked = self._profile, self._taken.asset, set(self._taken.keys)
-        versions, failed = self._known()
+        versions = {key: version for key, version in self._history.versions().items() if self._is_alike(key)}
+        failed = self._history.failed()
         stated = set(self._ledger.keys_of(asset))
         measured = dict(profile.partitions)
         if profile.complete:
             gone = [key for key in (*versions, *stated) if key not in measured and self._is_alike(key)]
             measured |= dict.fromkeys(gone, PartitionProfile())
         first = min((key for key, rows in measured.items() if rows.rows), default="")
-        listed, judged = {}, []
+        chosen, judged = [], []
         for key, rows in sorted(measured.items()):
             old = versions.get(key)
             is_same = old is not None and (old.recipe, old.fingerprint) == (self._recipe, rows.fingerprint)
             is_noted = old is not None and any(check.status == "warning" for check in old.checks)
-            is_wanted = key in asked or key in failed or is_noted
-            if not is_wanted and (
-                (is_same and profile.complete) or (not old and key < first and key not in stated)
-            ):
+            is_wanted = key in asked or key in failed or is_noted or key in self._mended
+            is_idle = (is_same and profile.complete) or (not old and key < first and key not in stated)
+            if key in overtaken or (is_idle and not is_wanted):
                 continue
-            listed[key] = versions[key] = self._version(key, rows)
+            chosen.append(key)
             if is_wanted or (not is_same and key in stated):
                 judged.append(key)
-        history = PartitionHistory(versions, self._columns, self._table, self._excepted)
+        for evaluator in (self._ledger.evaluator, self._after):
+            evaluator.knowledge.load([asset], chosen)
+        listed = {key: self._version(key, measured[key]) for key in chosen}
+        versions |= listed
+        history = PartitionHistory(versions, self._history.columns, self._table, self._excepted)
         for key in judged:
             listed[key] = replace(listed[key], checks=history.checks(key, profile.complete, self._at))
         return listed
-
-    def _known(self) -> tuple[dict[str, Measured], Collection[str]]:
-        """Each partition's newest version, and those whose newest profile failed."""
-        versions: dict[str, Measured] = {}
-        failed: set[str] = set()
-        for fact in sorted(self._earlier, key=lambda fact: fact.at):
-            failed = failed.union(fact.keys) if fact.failure else failed.difference(fact.keys)
-            if fact.divided:
-                versions |= {key: version for key, version in fact.partitions.items() if self._is_alike(key)}
-        return versions, failed
 
     def _is_alike(self, key: str) -> bool:
         """Whether the key is of the kind by which this profile divides."""
@@ -180,32 +190,62 @@ class _Comparison:
         question, taken = self._question(key), self._taken
         old, seen, changed_at = question.own.profile, last_profiled(question), _last_change(question)
         on_record = max(changed_at, self._table.rebuilt_at)
-        attested_from = taken.run_started or self._profile.started
+        is_loaded = self._table.drifts and self._definition.changes != "unknown"  # even while its checks run
+        attested_from = (not is_loaded and taken.run_started) or self._profile.started
         new = Measured(
             rows.rows, rows.fingerprint, self._recipe, self._at, on_record, attested_from, nulls=rows.nulls
         )
-        if old and has_changed(old, rows, self._recipe):
-            if can_be_restated:
+        changed_at = max(changed_at, old.changed_at if old else DAWN)
+        if old and key != WHOLE and old.recipe in self._history.otherwise_divided:
+            old = None
+        if old and (
+            has_changed(old, rows, self._recipe) or self._is_other_version(key, old, on_record, seen)
+        ):
+            if can_be_restated and not self._changed_in_parts(question, seen):
                 return self._restated(question, old, new, seen)
             old = None
         if old and old.recipe == new.recipe:
             return replace(old, source=self._kept_source(key, old))
         if old and on_record <= seen:
-            return replace(old, fingerprint=new.fingerprint, recipe=new.recipe, nulls=new.nulls)
-        new.changed_at, new.rebuilt_at = (
-            max(changed_at, old.changed_at if old else DAWN),
-            self._table.rebuilt_at,
-        )
-        new.source = source_of(question)
+            since = old.attested_from if old.fingerprint == new.fingerprint else attested_from
+            return replace(
+                old, fingerprint=new.fingerprint, recipe=new.recipe, nulls=new.nulls, attested_from=since
+            )
+        new.changed_at, new.rebuilt_at, new.source = changed_at, self._table.rebuilt_at, source_of(question)
         return new
+
+    def _is_other_version(self, key: str, old: Measured, on_record: datetime, seen: datetime) -> bool:
+        """Where the fingerprints show no change, and the checks on record are not of these rows even so."""
+        if old.recipe != self._recipe:
+            return self._is_reshaped or self._history.reshaped_at > seen
+        # These rows failed, others that had no profile passed, and now these are back.
+        version, mended_at = self._mended.get(key, (None, NEVER))
+        return version == old.first_seen and seen < mended_at < min(
+            on_record, self._taken.run_started or NEVER
+        )
+
+    def _changed_in_parts(self, question: Question, seen: datetime) -> bool:
+        """A month whose days have had new versions of their own is not restated as a whole."""
+        if question.key == WHOLE or question.own.built_at > seen:
+            return False
+        index = self._after.knowledge.by_key(self._taken.asset, question.key)
+        return any(
+            isinstance(fact, Report)
+            or (isinstance(fact, Work) and fact.wrote)
+            or (isinstance(fact, Profiled) and any(fact.new_versions()))
+            for fact in index.inside(question.key)
+            if fact.at > seen
+        )
 
     def _restated(self, question: Question, old: Measured, new: Measured, seen: datetime) -> Measured:
         """`new.began` is the partition's last change on record."""
         run_started, table, own = self._taken.run_started, self._table, question.own
         is_explained = new.began > seen
         if not is_explained:
-            # A model that chooses its own rows may have written these too.
-            by_build = self._definition.changes == "unknown" and table.changed_at > seen
+            # A model that chooses its own rows may have written these too, if this run built it.
+            by_build = self._definition.changes == "unknown" and table.changed_at > max(
+                seen, run_started or NEVER
+            )
             new.began = table.changed_at if by_build else max(run_started or self._profile.started, seen)
         if self._definition.changes in ("source", "view"):  # a loader may have written while its checks ran
             new.changed_at = new.attested_from = self._profile.started
@@ -227,4 +267,4 @@ def _last_change(question: Question) -> datetime:
     if question.key == WHOLE:
         return question.table.changed_at
     built_at = DAWN if question.definition.changes == "view" else own.built_at
-    return max(built_at, own.loaded_at, question.changed_by_parents)
+    return max(built_at, own.loaded_at, question.changed_indirectly)

@@ -16,7 +16,7 @@ from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.changes import EVERY_PARTITION, keys_written, kind_of
 from evidence_tool.verdict.definitions import EXTERNAL, Definition
-from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.facts import Profiled, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.policy import ProfilePolicy
 from evidence_tool.verdict.wording import short_name
@@ -122,6 +122,19 @@ def wanted(
         covered += [first.shifted(-steps).key for steps in range(1, back + 1)]
     request = ProfileRequest(definition.id, relation, split, covered, every, policy.exclude)
     return Wanted(definition, policy, keyed or list(keys), request)
+
+
+def as_last_profiled(view: LedgerView, definition: Definition, keys: Sequence[str]) -> Sequence[str]:
+    """The same rows, by the keys of their newest profile. Only at that grain can a change be seen."""
+    knowledge = view.evaluator.knowledge
+    knowledge.load([definition.id], keys)
+    facts = []
+    for key in keys:
+        index = knowledge.by_key(definition.id, key)
+        facts += [*(fact for _, fact in index.covering(key)), *index.inside(key)]
+    grains = [(fact.at, fact.grain) for fact in facts if isinstance(fact, Profiled) and fact.grain]
+    grain = next((own for own in partitions.GRAINS if grains and own == max(grains)[1]), None)
+    return sorted({own for key in keys for own in partitions.regrain(key, grain)}) if grain else keys
 
 
 def take(

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import IO, Any, Literal
 
 from msgspec import Struct, field
@@ -158,7 +159,7 @@ class Promoter:
                 checker.wanted(view, plan.definition, plan.unattested) for plan in plans if plan.unattested
             ]
         slots = [(own.definition.id, key) for own in wanted for key in own.keys]
-        checker.recheck(checker.profile(wanted), slots, _needs_its_checks)
+        checker.recheck(checker.profile(wanted), slots, partial(_needs_its_checks, set(slots)))
 
     def _carry_out(self, plans: list[Plan]) -> bool:
         """Whether the copies held anything that the plans did not expect."""
@@ -265,5 +266,6 @@ def describe_failures(written: dict[str, Failure | None]) -> dict[str, str | Non
     }
 
 
-def _needs_its_checks(evaluation: Evaluation) -> bool:
-    return is_unchecked(evaluation) or (evaluation.version is not None and not is_attested(evaluation))
+def _needs_its_checks(unattested: set[Slot], evaluation: Evaluation) -> bool:
+    is_waiting = (evaluation.asset, evaluation.partition_key) in unattested or not is_attested(evaluation)
+    return is_unchecked(evaluation) or (evaluation.version is not None and is_waiting)

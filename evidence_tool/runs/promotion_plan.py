@@ -10,9 +10,11 @@ from evidence_tool.datasets.promoted import PromotedCopies
 from evidence_tool.runs.profiling import partitioning_of
 from evidence_tool.store.view import LedgerView
 from evidence_tool.verdict.definitions import Definition
+from evidence_tool.verdict.evaluation import Evaluation
 from evidence_tool.verdict.facts import Copy, Promoted
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.promotion import Copies, copy_of, holds_version, is_attested
+from evidence_tool.verdict.table import TableState
 from evidence_tool.warehouse.profiles import EMPTY_FINGERPRINT
 from evidence_tool.warehouse.promotion import PromotedPartition, Promotion, PromotionRequest
 
@@ -90,18 +92,21 @@ def plan_for(
     if keys != [WHOLE] and not definition.partition_column:
         plan.refusal = NO_COLUMN
         return plan
+    view.evaluator.knowledge.forget_facts()
     view.evaluator.knowledge.load([definition.id], keys)
     wanted = set(_among(keys, asked))
     for key in keys:
         working, held = promoted.working(definition, key), copies.held.get(key)
         judged = held and promoted.judge(definition, key, held, working)
         is_current = holds_version(held, working) and not (judged and judged.is_bad)
+        if held and key == WHOLE:  # the same rows may by now answer for a later key too
+            is_current &= promoted.has_rows_of(definition, held, working.partition_key)
         if key in wanted and working.state != "NONE" and not is_current:
             if definition.retired or not working.is_usable(strict):
                 plan.waiting[key] = answer_from(working, key, strict).reason
             elif working.evidence is None:
                 plan.waiting[key] = "only its producer's word is on record, and no check"
-            elif is_attested(working):
+            elif is_attested(working) and _can_be_compared(working, key, table):
                 plan.copy[key] = copy_of(working, table)
             else:
                 plan.unattested.append(key)
@@ -111,6 +116,12 @@ def plan_for(
     looked_at = {*copies.unsettled, *(wanted & copies.held.keys() if asked else sorted(copies.held)[-1:])}
     plan.inspect = sorted(looked_at.intersection(keys) - plan.copy.keys() - plan.remove.keys())
     return plan
+
+
+def _can_be_compared(working: Evaluation, key: str, table: TableState) -> bool:
+    """Whether its fingerprint is of all of the partition, and made as the copy's will be."""
+    version = working.version
+    return version is not None and version.recipe == table.recipe and key in (WHOLE, working.partition_key)
 
 
 def _among(keys: list[str], asked: Sequence[str]) -> list[str]:

@@ -66,7 +66,9 @@ def recheck(
     with rechecker(workspace, dbt_args, dbt, output) as checker:
         with reading(workspace) as view:
             chosen = checker.choose(view, [assets] if isinstance(assets, str) else assets)
-            wanted = [checker.wanted(view, definition, keys) for definition in chosen]
+            wanted = [
+                checker.wanted(view, own, profiling.as_last_profiled(view, own, keys)) for own in chosen
+            ]
         facts = checker.profile(wanted)
         with reading(workspace) as view:
             asked = [slot for own in wanted for slot in _slots_asked(view, own)]
@@ -221,6 +223,8 @@ def _slots_changed(view: LedgerView, fact: Profiled) -> list[Slot]:
     definition, keys = knowledge.definition(fact.asset), [key for key, _, _ in fact.new_versions()]
     if not fact.divided and any(fact.unexplained_changes()):
         keys += _keys_now_stale(view, definition)
+    elif restated := set(keys):  # a month's days may have checks of their own
+        keys += [key for key in view.keys_of(fact.asset) if restated.intersection(partitions.enclosing(key))]
     return [(fact.asset, key) for key in dict.fromkeys(keys)]
 
 

@@ -61,6 +61,7 @@ def status_tables(view: LedgerView, project: str, status_schema: str | None) -> 
 
 def _of_copies(view: LedgerView, promoted: PromotedCopies, definition: Definition) -> Iterator[StatusRow]:
     keys = promoted.keys(definition)
+    view.evaluator.knowledge.forget_facts()
     view.evaluator.knowledge.load([definition.id], keys)
     for key in keys:
         if status := promoted.status(definition, key):

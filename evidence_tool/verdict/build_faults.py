@@ -44,8 +44,9 @@ class BuildFaults:
         policy, keys = self._definition.policy, [self._definition.rows_of(key) for key in work.keys]
         codes = [code for code in _notes_of(work, self._definition) if policy.effect(code) == "fail"]
         rewrite = Rewrite(keys_written(work, self._definition) if work.wrote else keys, work.started)
+        kept = (*codes, *RANGE_CODES) if policy.profile else codes  # a range's is for a profile to end
         for fault in self._state.faults:
-            if fault.by_policy and fault.taint.failure.code not in (*codes, *RANGE_CODES):
+            if fault.by_policy and fault.taint.failure.code not in kept:
                 fault.taint = rewrite.applied_to(fault.taint)
         self._sweep()
         for code in codes:

@@ -322,10 +322,11 @@ class _Judgement:
 def source_of(question: Question) -> str:
     """A rerun that gave the same rows is nothing new to consumers."""
     own = question.own
+    renewed_at = own.built_at if question.definition.policy.profile else own.renewed_at
     if (
         own.profile
         and own.source
-        and own.profiled_at >= max(own.built_at, own.loaded_at, question.changed_by_parents)
+        and own.profiled_at >= max(renewed_at, own.loaded_at, question.changed_indirectly)
     ):
         return own.profile.source or own.source
     return own.source
@@ -376,7 +377,7 @@ def _mark_pending(question: Question, result: Evaluation) -> None:
     # A later build of the whole table, or of a view's parent, ends the turn of a producer that was killed.
     ended = table.version.run_started if table.version else DAWN
     if question.definition.changes == "view":
-        ended = max(ended, table.rebuilt_at, question.changed_by_parents)
+        ended = max(ended, table.rebuilt_at, question.changed_indirectly)
     turns = [since for since in own.started.values() if since > ended]
     if turns := turns + ([] if question.quiet or result.basis is None else list(table.rebuilding.values())):
         result.pending_since, result.verdict = max(turns), "unknown"

@@ -89,7 +89,10 @@ class Evaluator:
             definition, table, key, self.facts_at(asset, key), quiet=quiet and can_be_quiet(definition)
         )
         if key != WHOLE and definition.changes == "view" and definition.divided:
-            question.changed_by_parents = knowledge.last_change(asset, key)
+            question.changed_indirectly = knowledge.last_change(asset, key)
+        if key != WHOLE and table.recipe and definition.divided:
+            restated_at = knowledge.by_key(asset, key).restated_at_other_grain(key)
+            question.changed_indirectly = max(question.changed_indirectly, restated_at)
         return question
 
     def facts_at(self, asset: str, key: str) -> PartitionFacts:

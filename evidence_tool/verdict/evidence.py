@@ -23,7 +23,8 @@ class Question(Struct, gc=False):
     table: TableState
     key: str
     own: PartitionFacts
-    changed_by_parents: datetime = DAWN  # for a view: when a parent last changed this very partition
+    # When a view's parent last changed this very partition, or a profile at another grain found a change.
+    changed_indirectly: datetime = DAWN
     # A quiet question overlooks what later runs did to the whole table. States and events come from it,
     # so that a nightly rebuild is one event and not one for each day of history.
     quiet: bool = False
@@ -64,7 +65,7 @@ def evidence_for(question: Question) -> Evidence | None:
         return None
     horizon = work.at if work and question.quiet else table.newest
     superseded = version is not None and version.built_at > (attempt.built_at if attempt else own.loaded_at)
-    changed_at = max(own.loaded_at, question.changed_by_parents)
+    changed_at = max(own.loaded_at, question.changed_indirectly)
     if definition.changes != "view":
         changed_at = max(changed_at, own.built_at)
     if question.key == WHOLE and table.changed_at <= horizon:
@@ -119,7 +120,9 @@ def _apply_profile(question: Question, evidence: Evidence) -> None:
     """Builds that left the fingerprint as it was changed nothing. A new fingerprint is a change."""
     if (measured := profiled_facts(question).profile) is None:
         return
-    if last_profiled(question) >= max(evidence.changed_at, evidence.rebuilt_at):
+    # Once policy asks for no more profiles, the last one does not outlive the next run.
+    last_run = DAWN if question.definition.policy.profile else evidence.work.at
+    if last_profiled(question) >= max(evidence.changed_at, evidence.rebuilt_at, last_run):
         evidence.version = measured
         evidence.changed_at, evidence.rebuilt_at = measured.changed_at, measured.rebuilt_at
     else:

@@ -163,6 +163,9 @@ class Profiled(_AboutAsset, tag="profile", kw_only=True):
     method: str = ""
     engine_version: str = ""
     columns: dict[str, str] = {}  # given only when the recipe is new
+    excluded: tuple[str, ...] = ()
+    divided_by: str = ""  # the partition column and its zone
+    reshaped: bool = False  # its columns have changed, and no build on record accounts for that
     complete: bool = False  # all of the table was read, and a partition that is not listed has not changed
     partitions: dict[str, Measured] = {}
     whole: Measured | None = None

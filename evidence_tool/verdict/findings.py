@@ -82,7 +82,7 @@ def rebuilt_since_checked(case: Case) -> Iterator[str]:
 
 
 def profile_failed(case: Case) -> Iterator[str]:
-    if profiled_facts(case.question).profile_failure:
+    if case.question.definition.policy.profile and profiled_facts(case.question).profile_failure:
         yield "profile_failed"
 
 

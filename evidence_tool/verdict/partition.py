@@ -151,12 +151,25 @@ class FactsByKey:
 
     def inside(self, key: str) -> list[AssetFact]:
         """The facts that name a part of the key."""
+        return [fact for own in self._keys_inside(key) for fact in self._at[own]]
+
+    def restated_at_other_grain(self, key: str) -> datetime:
+        """When a part of the key, or a period that holds it, last got another fingerprint."""
+        versions = (
+            fact.partitions.get(own)
+            for own in (*partitions.enclosing(key), *self._keys_inside(key))
+            for fact in self._at.get(own, ())
+            if isinstance(fact, Profiled) and fact.divided
+        )
+        return max((version.changed_at for version in versions if version and version.replaced), default=DAWN)
+
+    def _keys_inside(self, key: str) -> list[str]:
         if self._inside is None:
             self._inside = defaultdict(list)
             for own in self._at:
                 for outer in partitions.enclosing(own):
                     self._inside[outer].append(own)
-        return [fact for own in self._inside.get(key, ()) for fact in self._at[own]]
+        return self._inside.get(key, [])
 
     def partition(self, key: str, definition: Definition) -> PartitionFacts:
         found, covering = PartitionFacts(key, key), self.covering(key)

@@ -19,7 +19,7 @@ from evidence_tool.verdict.facts import Copy, Hold, Promoted
 from evidence_tool.verdict.keys import WHOLE, covers
 from evidence_tool.verdict.reasons import REASONS
 from evidence_tool.verdict.table import TableState
-from evidence_tool.verdict.taints import Grant, Taint, nearest_first
+from evidence_tool.verdict.taints import Grant, Taint, TaintIndex, nearest_first
 from evidence_tool.verdict.wording import describe_waiver, reason_of, short_name
 
 
@@ -91,15 +91,21 @@ def copy_of(working: Evaluation, table: TableState) -> Copy:
     )
 
 
+def bad_rows(table: TableState) -> TaintIndex:
+    """The taints that can spoil a copy."""
+    taints = [own for own in table.taints if own.scope == "rows" and not (own.outdated or own.unconfirmed)]
+    return TaintIndex(table.with_grants(taints))
+
+
 def judge_copy(
-    copy: Copy, key: str, working: Evaluation, definition: Definition, table: TableState, now: datetime
+    copy: Copy, key: str, working: Evaluation, definition: Definition, bad: TaintIndex, now: datetime
 ) -> CopyVerdict:
     """A later version that is bad leaves the copy good. A fault that is found in its own rows does not."""
     is_same = holds_version(copy, working)
     taints = sorted(
         (
             taint
-            for taint in table.with_grants(table.taints)
+            for taint in bad.reaching(key, copy.checked_at)
             if _spoils(taint, copy, key, is_same, definition)
         ),
         key=nearest_first,
@@ -121,19 +127,19 @@ def judge_copy(
     return CopyVerdict(copy.verdict, copy.reason)
 
 
-def answers_for(copy: Copy, key: str, definition: Definition) -> bool:
+def answers_for(copy: Copy, key: str, definition: Definition, first_worked: datetime) -> bool:
     """Whether a whole table's copy has the key's rows: it has none of a day that it was not yet built for."""
     if key == WHOLE or not definition.dataset.partitioned:
         return True
     period, latest = partitions.period_of(key), partitions.period_of(copy.latest_key or "")
-    return bool(period and latest and period.end <= latest.end)
+    if period is None:
+        return first_worked <= copy.checked_at
+    return bool(latest and period.end <= latest.end)
 
 
 def _spoils(taint: Taint, copy: Copy, key: str, is_same: bool, definition: Definition) -> bool:
     failure, moment = taint.failure, copy.checked_at
-    if taint.scope != "rows" or taint.outdated or taint.unconfirmed or taint.until <= moment:
-        return False
-    if not taint.reaches(key, moment):
+    if taint.until <= moment:
         return False
     if taint.since <= moment:
         return True

@@ -6,11 +6,11 @@ from evidence_tool.artifacts.model import PRODUCER
 from evidence_tool.verdict.build_faults import RECALLED
 from evidence_tool.verdict.check_faults import Past
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import NEVER, Measured, Profiled
+from evidence_tool.verdict.facts import NEVER, Measured, Profiled, WaiverGiven
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.reasons import RANGE_CODES
 from evidence_tool.verdict.table import Fault, ProfiledFailure, TableState
-from evidence_tool.verdict.taints import OUTDATED, Failure, Taint
+from evidence_tool.verdict.taints import OUTDATED, Failure, Taint, grants_for
 
 
 class Versions:
@@ -43,31 +43,61 @@ class Versions:
                 past.append(Taint(failure, key, replaced.began, measured.began))
 
     def _end_waivers(self, profile: Profiled) -> None:
-        """A waiver was given for rows that someone had looked at."""
-        changed = {key for key, _, _ in profile.new_versions()} if self._definition.divided else set()
-        whole = profile.whole
+        """A waiver was given for rows that someone had looked at. What was built from those stays waived."""
+        state, whole = self._state, profile.whole
+        changed = {key: new.began for key, new, _ in profile.new_versions() if self._definition.divided}
         if not self._definition.divided and whole and whole.replaced and whole.first_seen == profile.at:
-            changed.add(WHOLE)
-        self._state.waivers = [
+            changed[WHOLE] = whole.began
+        for fault in state.faults:
+            taint, began = fault.taint, changed.get(fault.taint.key)
+            is_of_rows = (taint.failure.code, taint.scope) == ("check_failed", "rows")
+            if began and is_of_rows and any(grants_for(taint, state.waivers)):
+                # The new rows' failure is a new one.
+                state.past += [replace(taint, until=began)] * (taint.since < began)
+                failure = replace(taint.failure, first_seen=profile.at)
+                fault.taint = replace(taint, failure=failure, since=max(taint.since, began))
+        state.waivers = [
             replace(waiver, until=min(waiver.until or NEVER, profile.at))
-            if waiver.keys[0] in changed
+            if waiver.keys[0] in changed and self._may_cover_new_rows(waiver)
             else waiver
-            for waiver in self._state.waivers
+            for waiver in state.waivers
         ]
 
+    def _may_cover_new_rows(self, waiver: WaiverGiven) -> bool:
+        if {(own.asset, own.code) for own in waiver.covers} != {(self._definition.id, "check_failed")}:
+            return True
+        return any(any(grants_for(fault.taint, [waiver])) for fault in self._state.faults)
+
     def _keep_recalls(self, profile: Profiled) -> None:
-        """A rebuild that gave the very same rows has not fixed them."""
+        """A rebuild that gave the very same rows has not fixed them, even with other rows in between."""
         state, ended = self._state, []
         for taint in state.past:
-            version = self._version(profile, taint.key) if taint.failure.code == RECALLED else None
-            is_same = (
-                version and version.began <= taint.failure.first_seen and version.first_seen < taint.until
-            )
-            if is_same and self._definition.dataset.has_build:
-                state.faults.append(Fault(replace(taint, until=NEVER), taint.failure.first_seen))
-            else:
-                ended.append(taint)
+            failure = taint.failure
+            is_recall = failure.code == RECALLED and self._definition.dataset.has_build
+            version = self._version(profile, taint.key) if is_recall else None
+            if (
+                version
+                and version.began <= max(failure.first_seen, taint.since)
+                and version.first_seen < taint.until
+            ):
+                state.faults.append(Fault(replace(taint, until=NEVER), failure.first_seen))
+                continue
+            ended.append(taint)
+            if version and version.first_seen == profile.at and self._was_recalled(version, taint):
+                state.faults.append(Fault(Taint(failure, taint.key, version.began), profile.at))
         state.past = ended
+
+    def _was_recalled(self, version: Measured, taint: Taint) -> bool:
+        failure = taint.failure
+        profiles = [
+            fact
+            for key, fact in self._past.covering(self._definition.id, failure.key)
+            if isinstance(fact, Profiled) and key == failure.key and not fact.failure
+            if taint.since <= fact.at <= failure.first_seen
+        ]
+        newest = max(profiles, key=lambda fact: fact.at, default=None)
+        recalled = newest and (newest.whole if taint.key == WHOLE else newest.partitions.get(taint.key))
+        return recalled is not None and recalled.fingerprint == version.fingerprint
 
     def _weigh_failures(self, profile: Profiled) -> None:
         """Rows that fail were bad for as long as they have been there. If they then pass, they never were."""
@@ -97,7 +127,8 @@ class Versions:
         state.profiled_failures = list(known.values())
 
     def _fail_by_policy(self, profile: Profiled) -> None:
-        state, definition, judged = self._state, self._definition, profile.versions()
+        state, definition = self._state, self._definition
+        judged = profile.versions() | ({WHOLE: profile.whole} if profile.whole else {})
         found = {
             (key, check.reason)
             for key, measured in judged.items()

@@ -1,5 +1,7 @@
 """A failure that is confined to columns, on fake artifacts whose SQL is really traced."""
 
+import shutil
+
 import pytest
 
 import evidence_tool as tool
@@ -13,6 +15,7 @@ SQL = {
     "noted": "select id, amount from db.main.orders where note <> ''",
     "last": "select doubled, loud from db.main.total",
 }
+OLDER = SQL | {"total": "select id, length(note) as doubled, note as loud from db.main.orders"}
 
 
 def build(workspace, artifacts, statuses, built_with=SQL):
@@ -28,6 +31,7 @@ def build(workspace, artifacts, statuses, built_with=SQL):
     edit_json(folder / "manifest.json", lambda manifest: add_sql(manifest["nodes"].values(), SQL))
     edit_json(folder / "run_results.json", lambda results: add_sql(results["results"], built_with))
     record(workspace, folder)
+    shutil.rmtree(workspace.project_dir / "target", ignore_errors=True)
     folder.rename(workspace.project_dir / "target")
 
 
@@ -71,8 +75,7 @@ def test_what_dbt_skipped_lacks_its_rows_in_every_column(local_workspace, projec
 
 
 def test_lineage_of_other_code_than_built_the_table_is_not_believed(local_workspace, project):
-    older = SQL | {"total": "select id, length(note) as doubled, note as loud from db.main.orders"}
-    build(local_workspace, project, {"orders:not_null": "fail"}, built_with=older)
+    build(local_workspace, project, {"orders:not_null": "fail"}, built_with=OLDER)
     assert verdicts(local_workspace, "orders id", "total doubled", "last doubled") == [
         "note",
         "blocked",
@@ -88,3 +91,14 @@ def test_without_a_manifest_only_declared_columns_of_the_failed_table_are_spared
         "blocked",
         "blocked",
     ]
+
+
+@pytest.mark.parametrize(("then", "expected"), [(OLDER, "blocked"), (SQL, "note")])
+def test_a_table_is_judged_by_the_sql_that_a_view_had_when_it_was_read(
+    local_workspace, project, then, expected
+):
+    project.nodes["total"]["config"]["materialized"] = "view"
+    build(local_workspace, project, {"orders:not_null": "fail"}, built_with=then)
+    only_the_view = {name: None for name in project.nodes if not name.startswith("total")}
+    build(local_workspace, project, only_the_view)
+    assert verdicts(local_workspace, "total doubled", "last doubled") == ["note", expected]

@@ -133,3 +133,74 @@ def test_a_copy_expires_and_is_not_withdrawn_for_that(shop):
     shop.promote("orders")
     shop.workspace.clock.advance(days=2)
     assert (shop.copy("orders"), shop.plan("orders").remove) == ("unknown", {})
+
+
+@pytest.mark.parametrize("keys", [DAYS, ["region=emea", "region=apac"]])
+def test_a_whole_table_whose_rows_stay_the_same_is_promoted_for_each_new_key(shop, keys):
+    shop.artifacts.model("orders")
+    for key in keys:
+        shop.build(key)
+        assert shop.copy("orders", key) == "unknown"
+        shop.promote("orders")
+        assert shop.copy("orders", key) == "release"
+    shop.build(keys[-1])
+    assert (shop.copy("orders", keys[0]), shop.plan("orders").copy) == ("release", {})
+
+
+def test_a_hold_on_one_day_shows_in_a_whole_copy(shop):
+    shop.artifacts.model("orders")
+    shop.build(BOTH)
+    shop.promote("orders")
+    tool.skip(shop.workspace, "orders", FIRST, reason="under review")
+    assert [shop.copy("orders", day) for day in DAYS] == ["blocked", "release"]
+
+
+def test_a_fingerprint_that_was_made_in_another_way_is_not_taken_for_checked(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.build(f"{FIRST}..2026-04-17")
+    shop.engine_version, shop.rows["orders"][FIRST] = "2", [5, 6]
+    shop.look("orders", BOTH)
+    plan = shop.plan("orders")
+    assert (plan.unattested, list(plan.copy)) == ([FIRST, "2026-04-17"], [SECOND])
+
+
+def test_a_loader_may_have_written_between_the_checks_of_a_view_and_its_first_profile(shop):
+    shop.artifacts.source("orders").model("total", ["orders"], CHECKED, materialized="view")
+    shop.build(FIRST)
+    assert shop.plan("total").unattested == [FIRST]
+    shop.test(FIRST)
+    assert list(shop.plan("total").copy) == [FIRST]
+
+
+def test_the_days_of_a_backfill_by_month_are_promoted_too(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.build("2026-03")
+    shop.build(FIRST)
+    plan = shop.plan("orders")
+    assert (list(plan.copy), len(plan.unattested), plan.unattested[0]) == ([FIRST], 31, "2026-03-01")
+
+
+def test_a_day_is_not_copied_by_the_fingerprint_of_one_of_its_hours(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.rows["orders"] = {f"{FIRST}T00": [1], f"{FIRST}T01": [2]}
+    shop.build(FIRST)
+    shop.promote("orders")
+    shop.build(f"{FIRST}T00")
+    assert (shop.plan("orders").copy, shop.plan("orders").unattested) == ({}, [FIRST])
+
+
+def test_one_run_with_a_partition_does_not_stop_the_promotion_of_runs_with_none(shop):
+    shop.artifacts.model("orders", event_time="day")
+    shop.build(FIRST)
+    shop.build()
+    assert list(shop.plan("orders").copy) == ["unpartitioned"]
+
+
+def test_waived_rows_are_not_withdrawn_because_a_rerun_fails(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.build(FIRST, FAILING)
+    tool.waive(shop.workspace, "orders", FIRST, by="ops", reason="a holiday")
+    shop.promote("orders")
+    shop.rows["orders"][FIRST] = [7]
+    shop.build(FIRST, FAILING)
+    assert (shop.says("orders", FIRST), shop.copy("orders")) == ("blocked check_failed", "waived")

@@ -248,3 +248,173 @@ def test_a_fault_found_after_a_rebuild_with_the_same_rows_reaches_who_read_them_
     else:
         shop.test(FIRST, {f"orders:{found_by}": "fail"})
     assert shop.says("total", FIRST) == "blocked upstream_failed"
+
+
+@pytest.mark.parametrize(("built", "asked"), [("2026-04", FIRST), ("2026-04-01..2026-04-30", "2026-04")])
+def test_a_change_is_seen_whichever_grain_is_asked_about(shop, built, asked):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.build(built)
+    shop.rows["orders"][FIRST] = [9, 9]
+    shop.look("orders", asked)
+    assert not ask(shop.workspace, "orders", asked).usable
+    shop.test(built)
+    assert shop.says("orders", asked) == "release"
+
+
+def test_a_restated_day_shuts_the_month_that_was_checked_as_a_whole(shop):
+    shop.artifacts.model("orders", tests=CHECKED)
+    shop.build("2026-04")
+    shop.build("2026-05-01")
+    shop.rows["orders"][FIRST] = [9, 9]
+    shop.look("orders", FIRST)
+    assert [ask(shop.workspace, "orders", key).usable for key in (FIRST, SECOND, "2026-04")] == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_a_later_profile_overtakes_only_the_partitions_that_it_read(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.build(TWO)
+    shop.rows["orders"][FIRST] = [9, 9]
+    slow = shop.take("orders", TWO)
+    shop.rows["orders"][SECOND] = [8, 8]
+    shop.look("orders", SECOND)
+    shop.test(SECOND)
+    shop.record(slow)
+    assert [shop.says("orders", day) for day in (FIRST, SECOND)] == [
+        "blocked changed_since_checked",
+        "release",
+    ]
+
+
+def test_last_nights_tests_do_not_vouch_for_a_change_that_is_found_later(shop):
+    shop.artifacts.model("orders", materialized="incremental", event_time="day")
+    shop.policy({"profile": {"lookback": 0}})
+    shop.build(FIRST)
+    shop.build(SECOND)
+    shop.rows["orders"][FIRST] = [9, 9]
+    shop.look("orders", FIRST)
+    assert shop.says("orders", FIRST) == "blocked changed_since_checked"
+
+
+@pytest.mark.parametrize("tests", [CHECKED, ["unique"]])
+def test_a_column_that_no_build_on_record_added_is_a_change_and_an_exclusion_is_none(shop, tests):
+    shop.artifacts.model("orders", tests=tests)
+    shop.columns |= {"loaded_at": "date"}
+    shop.build(FIRST)
+    shop.policy({"profile": {"exclude": "LOADED_AT"}})
+    shop.test(FIRST)
+    shop.columns, shop.rows["orders"][FIRST] = {"value": "int"}, [5, 6]
+    shop.look("orders")
+    assert shop.says("orders", FIRST) == "release"
+    shop.columns, shop.rows["orders"][FIRST] = {"value": "int", "more": "int"}, [7, 8]
+    shop.look("orders")
+    assert shop.says("orders", FIRST) == "blocked changed_since_checked"
+
+
+def test_a_column_that_tonights_build_adds_restates_no_earlier_day(shop):
+    shop.artifacts.daily("orders", tests=CHECKED)
+    shop.policy({"profile": {"lookback": 1}})
+    shop.build(TWO)
+    shop.columns, shop.rows["orders"] = {"value": "int", "more": "int"}, {day: [7, 8] for day in DAYS}
+    shop.build(THIRD)
+    shop.look("orders")
+    assert {shop.says("orders", day) for day in DAYS} == {"release"}
+
+
+def test_a_new_partition_column_restates_nothing(shop):
+    shop.artifacts.model("orders").daily("total", ["orders"], tests=CHECKED)
+    shop.build(FIRST)
+    shop.policy({"partition_column": "day"})
+    shop.build(SECOND)
+    assert (tool.explain(shop.workspace, "orders", FIRST).restated, shop.says("total", FIRST)) == (
+        None,
+        "release",
+    )
+
+
+def test_recalled_rows_that_come_back_are_recalled_again(shop):
+    shop.artifacts.daily("orders", tests=CHECKED).model("total")
+    shop.build(FIRST)
+    for name in ("orders", "total"):
+        tool.recall(shop.workspace, name, FIRST, reason="cents")
+    for rows, expected in (([7], "release"), ([1, 2], "blocked recalled"), ([7], "release")):
+        shop.rows["orders"][FIRST] = shop.rows["total"][FIRST] = rows
+        shop.build(FIRST)
+        assert [shop.says(name, FIRST) for name in ("orders", "total")] == [expected] * 2
+
+
+def test_rows_that_failed_and_come_back_do_not_get_the_pass_of_those_in_between(shop):
+    shop.artifacts.model("orders", tests=CHECKED)
+    shop.build(FIRST, {"orders:row_count": "fail"})
+    shop.build(FIRST, profiled=False)
+    shop.build(SECOND)
+    assert shop.says("orders", FIRST) == "blocked changed_since_checked"
+    shop.test(FIRST)
+    shop.build(THIRD)
+    assert shop.says("orders", FIRST) == "release"
+
+
+@pytest.mark.parametrize("next_night", ["pass", "fail"])
+def test_what_read_waived_rows_stays_waived_when_those_are_replaced(shop, next_night):
+    shop.artifacts.model("orders").daily("total", ["orders"], tests=CHECKED)
+    shop.build(FIRST, {"orders:unique": "fail"})
+    tool.waive(shop.workspace, "orders", FIRST, by="ops", reason="one twin")
+    shop.rows["orders"][SECOND] = [7]
+    shop.build(SECOND, {"orders:unique": next_night})
+    later = "release" if next_night == "pass" else "blocked"
+    asked = [("total", FIRST), ("total", SECOND), ("orders", SECOND)]
+    assert [ask(shop.workspace, *slot).verdict for slot in asked] == ["waived", later, later]
+
+
+def test_a_failed_profile_is_forgotten_when_policy_no_longer_asks_for_one(shop):
+    shop.artifacts.model("missing")
+    shop.build(FIRST)
+    shop.policy({"profile": False})
+    shop.build(SECOND)
+    assert shop.says("missing", SECOND) == "release"
+
+
+def test_a_failed_profile_of_a_model_with_no_partition_column_ends_with_the_next(shop):
+    shop.artifacts.daily("late")
+    shop.build(FIRST)
+    shop.rows["late"] = {FIRST: [1]}
+    shop.look("late", FIRST)
+    assert shop.says("late", FIRST) == "release"
+
+
+def test_a_source_that_is_no_longer_profiled_is_judged_by_its_new_runs(shop):
+    shop.artifacts.source("orders")
+    for rows in (*range(100, 108), 5):
+        shop.rows["orders"] = {FIRST: list(range(rows))}
+        shop.build()
+        shop.test()
+    assert shop.says("orders") == "note unusual_volume"
+    shop.policy({"profile": False})
+    shop.build()
+    before = len(ready_events(shop, "orders"))
+    shop.build()
+    assert (shop.says("orders"), len(ready_events(shop, "orders"))) == ("release", before + 1)
+
+
+def test_an_unusual_table_that_policy_fails_blocks_its_readers_in_a_run_with_no_partition(shop):
+    shop.artifacts.model("orders", event_time="day").model("total", ["orders"])
+    shop.policy({"effects": {"unusual_volume": "fail"}})
+    for rows in (*range(100, 108), 5):
+        shop.rows["orders"] = {FIRST: list(range(rows))}
+        shop.build()
+    assert shop.says("total") == "blocked upstream_failed"
+    shop.policy({"effects": {"unusual_volume": "fail"}, "profile": False})
+    shop.build()
+    assert [shop.says(name) for name in ("orders", "total")] == ["release"] * 2
+
+
+def test_a_second_backfill_by_month_does_not_restate_the_days_that_were_built_in_between(shop):
+    shop.artifacts.daily("orders", tests=CHECKED).daily("total", ["orders"], tests=CHECKED)
+    shop.build("2026-04")
+    shop.rows["orders"][SECOND] = [9, 9]
+    shop.build(SECOND)
+    shop.build("2026-05")
+    assert {shop.says(name, day) for name in ("orders", "total") for day in DAYS} == {"release"}

@@ -38,7 +38,7 @@ class ProfiledShop:
     def __init__(self, workspace, artifacts):
         self.workspace, self.artifacts = workspace, artifacts
         self.rows = {}  # by table and key. A table that is missing fails its profile
-        self.engine_version = "1"
+        self.engine_version, self.columns = "1", {"value": "int"}
         self.requests = {}
         self.policy()
 
@@ -64,14 +64,24 @@ class ProfiledShop:
 
     def look(self, name, partition=None):
         """As `gate --live` does."""
+        self.record(self.take(name, partition))
+
+    def take(self, name, partition=None):
         self._tick()
-        with transaction(self.workspace) as ledger:
-            definition = ledger.require(name)
-            keys = partitions.expand(partition) if partition else []
+        with reading(self.workspace) as view:
+            definition = view.require(name)
+            keys = profiling.as_last_profiled(
+                view, definition, partitions.expand(partition) if partition else []
+            )
             if not definition.divided:
-                keys = [newest_label(definition, ledger.evaluator.knowledge.state(definition.id))]
-            wanted = profiling.wanted(ledger, definition, definition.policy.profile, keys, every=False)
-            ledger.add(profile_facts(ledger, ledger.evaluator, [self._take(wanted, None)]))
+                keys = [newest_label(definition, view.evaluator.knowledge.state(definition.id))]
+            return self._take(
+                profiling.wanted(view, definition, definition.policy.profile, keys, False), None
+            )
+
+    def record(self, taken):
+        with transaction(self.workspace) as ledger:
+            ledger.add(profile_facts(ledger, ledger.evaluator, [taken]))
 
     def says(self, name, key=None):
         """The gate's verdict, and the code of its reason."""
@@ -94,13 +104,16 @@ class ProfiledShop:
             return Taken(
                 request.asset_id, wanted.keys, wanted.policy, Failure("query_failed"), at, run_started
             )
-        if request.partitioning:
-            keys = {*request.keys, *(key for key in table if request.every_partition and table[key])}
-            parts = {key: _part(table.get(key, [])) for key in sorted(keys)}
+        if split := request.partitioning:
+            values = {key: [] for key in request.keys}
+            for own, rows in table.items():
+                key = partitions.regrain(own, split.grain)[0] if split.grain else own
+                if key in values or (request.every_partition and rows):
+                    values.setdefault(key, []).extend(rows)
+            parts = {key: _part(values[key]) for key in sorted(values)}
         else:
             parts = {"unpartitioned": combine(map(_part, table.values()))}
         complete, end = request.every_partition or not request.partitioning, at + timedelta(seconds=1)
-        profile = Profile(
-            "dict", self.engine_version, {"value": "int"}, request.partitioning, at, end, parts, complete
-        )
+        columns = {name: kind for name, kind in self.columns.items() if name not in request.exclude}
+        profile = Profile("dict", self.engine_version, columns, split, at, end, parts, complete)
         return Taken(request.asset_id, wanted.keys, wanted.policy, profile, at, run_started)
