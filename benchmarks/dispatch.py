@@ -51,7 +51,10 @@ def main(days, rounds):
     """Exits 1 if the target is missed."""
     with tempfile.TemporaryDirectory() as name:
         workspaces = {size: served(Path(name, str(size)), size) for size in (1, days)}
-        watchers = [keep_dispatching(own, Dispatcher(own), timedelta()) for own in workspaces.values()]
+        watchers = [
+            keep_dispatching(workspace, Dispatcher(workspace), timedelta())
+            for workspace in workspaces.values()
+        ]
         times = [[seconds_of_next(watcher) for watcher in watchers] for _ in range(1 + rounds)]
     idle = [statistics.median(column) for column in zip(*times[1:], strict=True)]
     print("A SQLite ledger")

@@ -78,7 +78,8 @@ def many_tables(folder: Path, count: int, threads: list[int]) -> bool:
         wall, cpu = time.monotonic() - started, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
         assert all(isinstance(profile, Profile) and profile.whole.rows for profile in profiles)
         at_once = max(
-            sum(other.started <= each.started < other.finished for other in profiles) for each in profiles
+            sum(other.started <= profile.started < other.finished for other in profiles)
+            for profile in profiles
         )
         print(f"  threads: {number:<3} wall {wall:6.1f} s, CPU {cpu:5.1f} s, at most {at_once} at once")
         met &= within("starts of dbt", len(site.dbt.commands), 1)

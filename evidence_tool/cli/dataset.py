@@ -101,9 +101,9 @@ def register(place: Place, name: str, columns: tuple[str, ...], as_json: bool, *
     Example:
       evidence_tool dataset register clicks --namespace web --owner platform --column url:text
     """
-    typed = {column: kind or None for column, _, kind in (one.partition(":") for one in columns)}
+    typed = {column: kind or None for column, _, kind in (spec.partition(":") for spec in columns)}
     registered = call(producers.register, place, name, columns=typed, **fields)
-    output.show(registered, as_json, lambda one: printable(f"{one.id} is registered."))
+    output.show(registered, as_json, lambda dataset: printable(f"{dataset.id} is registered."))
 
 
 @dataset.command()

@@ -232,4 +232,4 @@ def trust(
             target_dir=choice.target_dir,
         )
     show(found, as_json, trust_text)
-    answer_no_unless(all(one.usable for one in found))
+    answer_no_unless(all(answer.usable for answer in found))

@@ -47,11 +47,17 @@ class Needs:
         """The consumer's partitions of which any dataset has a state, among those asked about."""
         if not self._partitioned:
             return [WHOLE]
-        keys = {own for key in self._stored for own in partitions.regrain(key, self._grain or "day")}
+        keys = {
+            regrained for key in self._stored for regrained in partitions.regrain(key, self._grain or "day")
+        }
         if len(keys) > 1 or self.consumer.grain:
             keys.discard(WHOLE)  # from a run with no partition, which is not this consumer's work
         if self._asked:
-            keys &= {own for key in self._asked for own in partitions.regrain(key, self._grain or "day")}
+            keys &= {
+                regrained
+                for key in self._asked
+                for regrained in partitions.regrain(key, self._grain or "day")
+            }
         return sorted(keys)
 
     def expected_keys(self, now: datetime) -> list[str]:
@@ -147,6 +153,11 @@ class Needs:
             for need in self.definitions
             if need.stored_key(key) == key
         ]
-        times = [fact.at for own in known for fact in (own.work, own.report, own.hold) if fact]
-        times += [since for own in known for since in own.started.values()]
+        times = [
+            fact.at
+            for partition in known
+            for fact in (partition.work, partition.report, partition.hold)
+            if fact
+        ]
+        times += [since for partition in known for since in partition.started.values()]
         return stamp(min(times) + self.consumer.deadline) if times else None

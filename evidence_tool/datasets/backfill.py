@@ -105,9 +105,11 @@ def _consumers_held_up(
     ids = {name: found.id if (found := view.find(name)) else name for name in names}
     # Consumers and datasets in one graph, so that a gap is followed through chains.
     feeds = children_of(
-        {f"consumer {name}": [ids[need] for need in own.needs] for name, own in consumers.items()}
+        {f"consumer {name}": [ids[need] for need in consumer.needs] for name, consumer in consumers.items()}
     )
-    feeds |= {f"consumer {name}": [ids[made] for made in own.produces] for name, own in consumers.items()}
+    feeds |= {
+        f"consumer {name}": [ids[made] for made in consumer.produces] for name, consumer in consumers.items()
+    }
     by_key: dict[str, list[str]] = {}
     for asset, key in held:
         by_key.setdefault(key, []).append(asset)

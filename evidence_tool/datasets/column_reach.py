@@ -68,9 +68,11 @@ class ColumnReach:
     @cached_property
     def _parents(self) -> dict[str, list[str]]:
         """As the ledger has them, and as the SQL does, which may name a table without `ref`."""
-        parents = {asset: list(own) for asset, own in self._view.graph.parents.items()}
+        parents = {asset: list(parents) for asset, parents in self._view.graph.parents.items()}
         for asset, lineage in self._lineage.items():
-            parents[asset] = [own for own in {*parents.get(asset, ()), *lineage.parents} if own != asset]
+            parents[asset] = [
+                parent for parent in {*parents.get(asset, ()), *lineage.parents} if parent != asset
+            ]
         return parents
 
     def _follow(self, failure: Failure) -> dict[str, Columns]:
@@ -94,7 +96,7 @@ class ColumnReach:
         if lineage is None or not self._was_built_as_traced(asset, lineage, failure):
             return None
         inlined = {parent for parent in lineage.parents if self._knowledge.definition(parent).is_ephemeral}
-        through = {own for parent in inlined for own in self._knowledge.definition(parent).reads}
+        through = {read for parent in inlined for read in self._knowledge.definition(parent).reads}
         found: set[str] = set()
         for parent, columns in parents.items():
             if parent in lineage.parents or parent not in through:

@@ -69,10 +69,10 @@ class PromotedCopies:
         alike, period = [key for key in keys if _kind(key) == _kind(example)], partitions.period_of(example)
         # A backfill by month has built that month's days.
         inside = [
-            own
+            part
             for key in set(keys).difference(alike)
-            for own in (partitions.regrain(key, period.grain) if period else ())
-            if key in partitions.enclosing(own) and own < alike[-1]
+            for part in (partitions.regrain(key, period.grain) if period else ())
+            if key in partitions.enclosing(part) and part < alike[-1]
         ]
         return sorted({*alike, *inside})
 
@@ -124,8 +124,12 @@ class PromotedCopies:
             answer = Answer(definition.id, asked, False, verdict, state, reason, key)
             return CopyStatus(answer, behind=working.state != "NONE")
         judged = max(
-            (self.judge(definition, key, own, working) for own in (copy, copies.unsettled.get(key)) if own),
-            key=lambda own: VERDICTS.index(own.verdict),
+            (
+                self.judge(definition, key, candidate, working)
+                for candidate in (copy, copies.unsettled.get(key))
+                if candidate
+            ),
+            key=lambda judged: VERDICTS.index(judged.verdict),
         )
         answer = Answer(
             definition.id,

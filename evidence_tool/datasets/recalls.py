@@ -74,7 +74,7 @@ def recall(
             result.commands = repair_commands(
                 workspace, ledger, [(definition.id, key) for key in keys] + slots_of(tainted, keys)
             )
-            policies = (ledger.evaluator.knowledge.definition(own).policy for own in shut)
+            policies = (ledger.evaluator.knowledge.definition(descendant).policy for descendant in shut)
             if workspace.config.status_schema or any(policy.promote_to for policy in policies):
                 # First to mark or remove the bad copies, and at the end to copy the good rows.
                 promote = workspace.command("promote")

@@ -67,7 +67,7 @@ def trust(
     with reading(workspace, as_of) as view:
         graphs = [graph] if graph else recorded_graphs(view)
         chosen = [find_metric(graphs, name) for name in metrics] or [
-            (own, node) for own in graphs for node in metric_nodes(own)
+            (candidate, node) for candidate in graphs for node in metric_nodes(candidate)
         ]
         if not chosen:
             where = "The model has" if graph else "The ledger knows"
@@ -76,13 +76,13 @@ def trust(
         if by_column:
             evaluator.judge_by_column(Path(target_dir or find_target_dir(workspace.project_dir)))
         for key in partitions.expand(partition):
-            reaches = {id(own): Reach(own, key) for own in graphs}
-            for own, node in chosen:
+            reaches = {id(candidate): Reach(candidate, key) for candidate in graphs}
+            for owner, node in chosen:
                 told = evaluator.of_node(
-                    reaches[id(own)],
+                    reaches[id(owner)],
                     node["id"],
                     key,
-                    evaluator.columns_read(own, node) if by_column else None,
+                    evaluator.columns_read(owner, node) if by_column else None,
                 )
                 usable = is_usable(told.verdict, strict)
                 found.append(MetricTrust(node["name"], key, usable, told.verdict, told.summary, told.causes))

@@ -63,7 +63,7 @@ def _to_waive(ledger: LedgerView, definition: Definition, key: str) -> tuple[Eva
     evaluator = ledger.evaluator
     keys = [key, *ledger.keys_of(definition.id)] if key == WHOLE and definition.divided else [key]
     evaluator.knowledge.load([definition.id], keys)
-    parts = [part for own in keys for part in evaluator.parts(definition.id, own)]
+    parts = [part for asked in keys for part in evaluator.parts(definition.id, asked)]
     blocked = [part for part in parts if part.waivable and can_be_waived(part)]
     if not blocked:
         worst = evaluator.answer(definition.id, key)

@@ -77,7 +77,10 @@ class Bulletins:
         for slot in sorted(slots)[:_MOST_MEASURED]:
             for line in self._lines(slot):
                 alike[line].add(slot)
-        return [line if len(own) == len(slots) else f"{_subject(own)}: {line}" for line, own in alike.items()]
+        return [
+            line if len(sharing) == len(slots) else f"{_subject(sharing)}: {line}"
+            for line, sharing in alike.items()
+        ]
 
     def _lines(self, slot: Slot) -> list[str]:
         evaluation = self._evaluator.answer(*slot)

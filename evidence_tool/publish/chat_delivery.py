@@ -108,8 +108,8 @@ class ChatDelivery:
                 outcome.sent += 1
                 return True
             except RefusedError as error:
-                fate: DeliveryStatus = "dropped" if self._drop_refused else "refused"
-                outcome.unsent.append(Unsent(fate, message.kind, *message.about, str(error)))
+                status: DeliveryStatus = "dropped" if self._drop_refused else "refused"
+                outcome.unsent.append(Unsent(status, message.kind, *message.about, str(error)))
                 outcome.up_to_date &= self._drop_refused
                 return self._drop_refused
             except TargetError as error:

@@ -49,7 +49,9 @@ class Cursor:
     def backlog(self) -> Iterator[Entry]:
         """What is pending and then what is new, oldest first, until nothing more has come."""
         for name, stream in _STREAMS.items():
-            yield from stream.numbered(self._db, [entry for own, entry in self._pending if own == name])
+            yield from stream.numbered(
+                self._db, [entry for channel, entry in self._pending if channel == name]
+            )
             while self._positions[name] < (last := stream.last_id(self._db)):
                 end = min(last, self._positions[name] + _PAGE)
                 yield from stream.between(self._db, self._positions[name] + 1, end)

@@ -52,8 +52,8 @@ class Delivery:
         while message := self._due(entry):
             if isinstance(message, Notice) and message.obstacle and self._target.starts_work:
                 return self._leave(message, "waiting", message.obstacle)
-            if fate := self._stuck.get(_about(message)):
-                return self._leave(message, fate, "It follows a message that has not gone out.")
+            if status := self._stuck.get(_about(message)):
+                return self._leave(message, status, "It follows a message that has not gone out.")
             try:
                 self._send(message)
                 return True
@@ -138,13 +138,13 @@ class Delivery:
             return self._leave(message, "dropped", reason)
         return self._leave(message, "refused", reason)
 
-    def _leave(self, message: Message, fate: DeliveryStatus, reason: str) -> bool:
+    def _leave(self, message: Message, status: DeliveryStatus, reason: str) -> bool:
         kind = "alert" if isinstance(message, Alert) else message.kind
-        self._unsent.setdefault(message.idempotency_key, Unsent(fate, kind, *_about(message), reason))
-        if fate in ("busy", "refused"):
-            self._stuck[_about(message)] = fate
+        self._unsent.setdefault(message.idempotency_key, Unsent(status, kind, *_about(message), reason))
+        if status in ("busy", "refused"):
+            self._stuck[_about(message)] = status
             self._outcome.up_to_date = False
-        return fate == "dropped"
+        return status == "dropped"
 
     def _pause(self, seconds: float) -> None:
         self._cursor.save()

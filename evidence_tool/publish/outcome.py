@@ -10,7 +10,7 @@ DeliveryStatus = Literal["waiting", "busy", "refused", "dropped"]
 class Unsent(Struct):
     """A message that did not go out. Unless it was dropped, the next `publish` tries it again."""
 
-    fate: DeliveryStatus
+    fate: DeliveryStatus  # the name is a key of `publish --json`
     kind: str
     subject: str  # a dataset's id, or for an alert the consumer
     partition: str

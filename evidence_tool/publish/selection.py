@@ -12,7 +12,7 @@ class Selection:
     """A name that covers nothing is an error: the cursor would pass the events that were meant."""
 
     def __init__(self, view: LedgerView, settings: TargetSettings) -> None:
-        self.names = {view.require(name).id: own for name, own in settings.names.items()}
+        self.names = {view.require(name).id: alias for name, alias in settings.names.items()}
         self._patterns = [name for name in settings.datasets if "*" in name or "?" in name]
         self._ids = {view.require(name).id for name in settings.datasets if name not in self._patterns}
         self._covered = [known.dataset for known in view.definitions().values() if self.covers(known.dataset)]

@@ -85,7 +85,7 @@ def _total_error(candidate: Forecast) -> float:
 
 def _shows_season(past: Sequence[Observation], season: int) -> bool:
     amounts = _by_slot(((age, amount) for age, amount, _ in past), season)
-    return len(amounts[0]) >= 2 and max(median(own) for own in amounts if own) >= _SMALL_COUNT
+    return len(amounts[0]) >= 2 and max(median(group) for group in amounts if group) >= _SMALL_COUNT
 
 
 def _growth(past: Sequence[Observation], season: int) -> float:
@@ -101,15 +101,18 @@ def _growth(past: Sequence[Observation], season: int) -> float:
 def _factors(past: Sequence[Observation], season: int, growth: float) -> list[float]:
     """Each slot's usual ratio to the level of its own cycle: a sweep of Tukey's median polish."""
     values = [(age, amount / exposure * growth**age) for age, amount, exposure in past]
-    rough = [median(own or [0]) for own in _by_slot(values, season)]
+    rough = [median(slot_values or [0]) for slot_values in _by_slot(values, season)]
     busy = _busy(rough)
     cycles: dict[int, list[float]] = defaultdict(list)
     for age, value in values:
         if age % season in busy:
             cycles[(age - 1) // season].append(value / busy[age % season])
-    levels = {cycle: median(own) for cycle, own in cycles.items()}
+    levels = {cycle: median(cycle_values) for cycle, cycle_values in cycles.items()}
     ratios = [(age, value / level) for age, value in values if (level := levels.get((age - 1) // season))]
-    polished = [_midmean(own) if own else rough[slot] for slot, own in enumerate(_by_slot(ratios, season))]
+    polished = [
+        _midmean(slot_ratios) if slot_ratios else rough[slot]
+        for slot, slot_ratios in enumerate(_by_slot(ratios, season))
+    ]
     return polished if any(polished) else rough
 
 

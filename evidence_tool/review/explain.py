@@ -145,7 +145,7 @@ def _add_columns(told: Explanation, evaluation: Evaluation, readers: Readers, re
     if taints and all(taint.failure.columns and taint.scope == "rows" for taint in taints):
         failures = {taint.failure for taint in taints}
         told.failed_columns = sorted(
-            {f"{short_name(own.asset)}.{name}" for own in failures for name in own.columns}
+            {f"{short_name(failure.asset)}.{name}" for failure in failures for name in failure.columns}
         )
         if told.metrics:
             told.metrics_reached = readers.metrics_reached(failures, reach, told.metrics)

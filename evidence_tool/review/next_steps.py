@@ -47,10 +47,10 @@ def commands_for_reader(
 ) -> list[Command]:
     """Those that fix what holds up a metric or an exposure."""
     slots = [
-        (cause.asset, own)
+        (cause.asset, cause_key)
         for cause in causes
         if cause.verdict in ("blocked", "unknown") and cause.asset in view.graph.parents
-        for own in partitions.expand(cause.partition)
+        for cause_key in partitions.expand(cause.partition)
     ]
     return _with_descendants(workspace, view, slots, key)
 

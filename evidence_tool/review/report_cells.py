@@ -139,7 +139,9 @@ class RowMaker:
         self, definition: Definition, whole: Evaluation, key: str, parts: dict[str, Cell]
     ) -> list[Mark]:
         """Gives their marks. Past the limit on cells, the parts of what is plainly released are left out."""
-        found = {own: cell for own in partitions.parts(key) if (cell := self._cell(definition, own, parts))}
+        found = {
+            part: cell for part in partitions.parts(key) if (cell := self._cell(definition, part, parts))
+        }
         stories = [self._pool.values[cell.story] for cell in found.values() if cell.story is not None]
         marks = [mark for story in stories for mark in story.marks if mark not in ("promoted", "behind")]
         if marks or whole.verdict != "release" or len(self.placed) <= limits.REPORT_CELLS:

@@ -55,7 +55,7 @@ def choose_columns(view: LedgerView, partition: str | None) -> Columns:
     columns = Columns([], families, [])
     _add_periods(columns, [period for key in distinct if (period := partitions.period_of(key))])
     _add_named(columns, view, stored, sorted(key for key in distinct if family[key] not in ("time", WHOLE)))
-    if not columns.keys or any(WHOLE in own and len(own) > 1 for own in families.values()):
+    if not columns.keys or any(WHOLE in family and len(family) > 1 for family in families.values()):
         columns.keys.append(WHOLE)
     return columns
 

@@ -77,7 +77,10 @@ def own_facts(evaluation: Evaluation, record: Record | None, archives: Mapping[s
     failures = [taint.failure for taint in (*evaluation.faults, *evaluation.upstream)]
     columns = {f"{short_name(failure.asset)}.{name}" for failure in failures for name in failure.columns}
     return (
-        ("Failed columns", ", ".join(sorted(columns)) if all(own.columns for own in failures) else None),
+        (
+            "Failed columns",
+            ", ".join(sorted(columns)) if all(failure.columns for failure in failures) else None,
+        ),
         ("Fingerprint", evaluation.version.fingerprint if evaluation.version else None),
         ("File", record.report_path),
         ("Archived in", archives.get(record.run_id)),

@@ -174,7 +174,7 @@ class IncidentFinder:
             format_time(found),
             format_time(fixed) if fixed < NEVER else None,
             _seconds(found, min(fixed, self._now)),
-            reached={name: partitions.spans(list(own)) for name, own in sorted(keys.items())},
+            reached={name: partitions.spans(list(asset_keys)) for name, asset_keys in sorted(keys.items())},
             waiting=waiting,
             uses=sorted(
                 {use for reach in reaches for use in reach.uses}, key=lambda use: (use.at, use.asset)
@@ -191,7 +191,7 @@ class IncidentFinder:
     def _false_alarm(self, asset: str, keys: list[str], start: Happening, end: datetime) -> Incident:
         """It reached the descendants that were blocked as it was recorded."""
         below, blocked = reachable(self._graph.children, [asset]), self._blocked_at[start.recorded_at]
-        shut = {name: own for name, own in blocked.items() if name in below} | {asset: keys}
+        shut = {name: blocked_keys for name, blocked_keys in blocked.items() if name in below} | {asset: keys}
         return Incident(
             asset,
             partitions.spans(keys),
@@ -200,7 +200,7 @@ class IncidentFinder:
             format_time(start.at),
             format_time(end),
             _seconds(start.at, end),
-            reached={name: partitions.spans(own) for name, own in sorted(shut.items())},
+            reached={name: partitions.spans(asset_keys) for name, asset_keys in sorted(shut.items())},
         )
 
     def _cause(self, root: Root) -> str:

@@ -29,7 +29,7 @@ def verified(
     for placed in cells:
         for run_id, asset, key in placed.records:
             records[run_id].add((asset, key))
-    ids = [own for known in view.definitions().values() for own in (*known.former_ids, known.id)]
+    ids = [alias for known in view.definitions().values() for alias in (*known.former_ids, known.id)]
     shown, damage = verify_shown(
         workspace, view.db, Shown(records, ids, past.key_range, past.since), past.runs
     )

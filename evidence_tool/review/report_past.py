@@ -49,7 +49,7 @@ class Past:
     def load(self, definitions: list[Definition]) -> None:
         """Fetch together what these assets' cells will need, in place of what earlier ones did."""
         view, ranges = self._view, [KeyRange(WHOLE, WHOLE)]
-        owners = {own: known.id for known in definitions for own in (*known.former_ids, known.id)}
+        owners = {alias: known.id for known in definitions for alias in (*known.former_ids, known.id)}
         if self.key_range:
             first, last = self.key_range
             ranges += [
@@ -82,21 +82,25 @@ class Past:
             records = (self._read((run_id, asset, key)) for run_id in runs if run_id)
             yield from ((key, check) for record in records if record for check in record.checks)
             return
-        for own, fact in self._view.evaluator.knowledge.covering(asset, key):
+        for fact_key, fact in self._view.evaluator.knowledge.covering(asset, key):
             if isinstance(fact, Work):
-                yield from ((own, check) for check in (*fact.checks, *fact.partition_checks.get(own, ())))
+                yield from (
+                    (fact_key, check) for check in (*fact.checks, *fact.partition_checks.get(fact_key, ()))
+                )
 
     def uses(self, asset: str, key: str) -> list[Use]:
         if not self._uses:
             return []
-        return [use for own in (key, *partitions.enclosing(key)) for use in self._uses.get((asset, own), ())]
+        return [
+            use for period in (key, *partitions.enclosing(key)) for use in self._uses.get((asset, period), ())
+        ]
 
     def about(
         self, definition: Definition, key: str, read: dict[RecordSlot, Record | None]
     ) -> list[Happening]:
         found = [
-            happening if own == key else happening._replace(partition=own)
-            for own, happening in self._named(definition, key, read)
+            happening if fact_key == key else happening._replace(partition=fact_key)
+            for fact_key, happening in self._named(definition, key, read)
         ]
         return found + [happenings.of_use(use) for use in self.uses(definition.id, key)[-_MOST_USES:]]
 
@@ -106,25 +110,25 @@ class Past:
         """Each with the partition that it names."""
         asset = definition.id
         named = self._view.evaluator.knowledge.covering(asset, key) if key != WHOLE else []
-        works = {fact.run_id: (own, fact) for own, fact in named if isinstance(fact, Work)}
-        for own, work in works.values():
-            if (record := self.record(work, own, read)) and work.run_id in self.runs:
-                yield own, happenings.of_run(work, record, self.runs[work.run_id])
-        for own, fact in named + [(WHOLE, fact) for fact in self._of_table.get(asset, ())]:
+        works = {fact.run_id: (fact_key, fact) for fact_key, fact in named if isinstance(fact, Work)}
+        for fact_key, work in works.values():
+            if (record := self.record(work, fact_key, read)) and work.run_id in self.runs:
+                yield fact_key, happenings.of_run(work, record, self.runs[work.run_id])
+        for fact_key, fact in named + [(WHOLE, fact) for fact in self._of_table.get(asset, ())]:
             if statement := happenings.of_statement(fact):
-                yield own, statement
-        for own, version in self._versions(asset, key, named):
+                yield fact_key, statement
+        for fact_key, version in self._versions(asset, key, named):
             if version.replaced:
-                yield own, happenings.of_restatement(version, version.replaced)
-        for own in (key, *partitions.enclosing(key)):
+                yield fact_key, happenings.of_restatement(version, version.replaced)
+        for fact_key in (key, *partitions.enclosing(key)):
             changes = [
                 change
                 for name in (*definition.former_ids, asset)
-                for change in self._changes.get((name, own), ())
+                for change in self._changes.get((name, fact_key), ())
             ]
-            if own == WHOLE:
+            if fact_key == WHOLE:
                 changes = happenings.without_quiet_nights(changes)
-            yield from ((own, happenings.of_change(change, self._cause(change))) for change in changes)
+            yield from ((fact_key, happenings.of_change(change, self._cause(change))) for change in changes)
             if changes:
                 break
         for status in self._waivers.get(asset, ()):
@@ -138,10 +142,10 @@ class Past:
         self, asset: str, key: str, named: list[tuple[str, AssetFact]]
     ) -> Iterator[tuple[str, Measured]]:
         """Those that restated the partition. A whole table is meant to change with each build."""
-        for own, fact in named:
-            version = fact.partitions.get(own) if isinstance(fact, Profiled) else None
+        for fact_key, fact in named:
+            version = fact.partitions.get(fact_key) if isinstance(fact, Profiled) else None
             if version and version.first_seen == fact.at:
-                yield own, version
+                yield fact_key, version
         version = self._view.evaluator.facts_at(asset, key).profile if key == WHOLE else None
         if version and version.replaced and version.replaced.unexplained:
             yield key, version

@@ -48,8 +48,8 @@ class Promotions:
             changes += [(key, "promoted", f"to {fact.schema}") for key in fact.copies]
             built_for = fact.copies[WHOLE].latest_key if WHOLE in fact.copies else built_for
             for key, kind, text in changes:
-                for own in (key, built_for) if key == WHOLE else (key,):
-                    self._happenings[own or ""].append(said(fact.at, kind, text, actor))
+                for candidate in (key, built_for) if key == WHOLE else (key,):
+                    self._happenings[candidate or ""].append(said(fact.at, kind, text, actor))
 
 
 def copy_marks(copy: CopyState | None) -> list[Mark]:

@@ -40,7 +40,9 @@ def advise(asset: Asset, checks: list[CheckSpec], hints: ModelHints, partitioned
         inferred["partition_completeness"] = scope
     is_covered = {
         "row_count": hints.has_rows and not column,
-        "duplicate_idempotency": any(not key or _folded(own) <= _folded(key) for own in hints.unique_keys),
+        "duplicate_idempotency": any(
+            not key or _folded(unique_key) <= _folded(key) for unique_key in hints.unique_keys
+        ),
         "required_field_null_rate": bool(hints.not_null) and not required,
     }
     has = [kind for kind in FIVE_CHECKS if any(check.kind == kind for check in checks)]

@@ -50,7 +50,7 @@ class Built(Struct):
         )
         restated = self.rechecked.restated if self.rechecked else ()
         blocked |= any(
-            own.answer.verdict == "blocked" and own.answer.asset in self.selected for own in restated
+            change.answer.verdict == "blocked" and change.answer.asset in self.selected for change in restated
         )
         unpromoted = self.promotions is not None and not self.promotions.ok
         return not (self.dbt_exit_status or self.interrupted or blocked or unpromoted)

@@ -103,8 +103,8 @@ class RunJudge:
             return
         known, end = live.knowledge.all_definitions(), self._run.finished
         links = {
-            asset: [*own.reads, *own.former_ids, *filter(None, [own.renamed_to])]
-            for asset, own in known.items()
+            asset: [*definition.reads, *definition.former_ids, *filter(None, [definition.renamed_to])]
+            for asset, definition in known.items()
         }
         wanted = {
             asset: _as_current(known[asset])

@@ -55,15 +55,19 @@ def _profile(
         with reading(workspace) as view:
             read = [asset for name in names if is_reader(name) for asset in Readers(view).assets_read(name)]
             found = [view.find(name) for name in names if not is_reader(name)]
-            named = [own.id for own in found if own and not own.retired]
+            named = [definition.id for definition in found if definition and not definition.retired]
             if not (read or named):
                 return {}  # the gate says no to what is unknown or retired
             chosen = checker.choose(view, named + read)
             wanted = [
-                checker.wanted(view, own, [] if own.id in read else as_last_profiled(view, own, keys))
-                for own in chosen
+                checker.wanted(
+                    view,
+                    definition,
+                    [] if definition.id in read else as_last_profiled(view, definition, keys),
+                )
+                for definition in chosen
             ]
-            first = [short_name(own.definition.id) for own in wanted if _is_first(view, own)]
+            first = [short_name(request.definition.id) for request in wanted if _is_first(view, request)]
         facts = checker.profile(wanted)
     if first:
         warnings.warn(
@@ -79,5 +83,5 @@ def _is_first(view: LedgerView, wanted: Wanted) -> bool:
     asset = wanted.definition.id
     found = (view.evaluator.evaluate(asset, key) for key in wanted.keys)
     return not view.evaluator.knowledge.state(asset).recipe or any(
-        own.evidence and not own.version for own in found
+        evaluation.evidence and not evaluation.version for evaluation in found
     )

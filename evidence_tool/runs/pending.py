@@ -36,8 +36,8 @@ def mark_pending(
             return []
         # What is renamed or retired is for the run to say, if it gets that far.
         new = {
-            asset: replace(own, project="", placeholder=True)
-            for asset, own in described.items()
+            asset: replace(definition, project="", placeholder=True)
+            for asset, definition in described.items()
             if asset not in known
         }
         definitions = changed_definitions(known, new, project.name, is_newest=False)

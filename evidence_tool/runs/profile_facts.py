@@ -35,25 +35,25 @@ class Taken(Struct):
 def profile_facts(ledger: LedgerView, after: Evaluator, taken: Sequence[Taken]) -> list[Profiled]:
     """`after` also knows the run that the profiles describe, which the ledger does not yet."""
     found = []
-    for own in taken:
-        if isinstance(own.result, Failure):
+    for profile in taken:
+        if isinstance(profile.result, Failure):
             found.append(
                 Profiled(
-                    at=own.at,
-                    asset=own.asset,
-                    keys=tuple(own.keys),
-                    started=own.at,
-                    failure=own.result.reason,
+                    at=profile.at,
+                    asset=profile.asset,
+                    keys=tuple(profile.keys),
+                    started=profile.at,
+                    failure=profile.result.reason,
                 )
             )
         else:
-            earlier = ledger.facts_about([own.asset], Profiled)
-            history = ProfileHistory((fact for fact in earlier if isinstance(fact, Profiled)), own.result)
+            earlier = ledger.facts_about([profile.asset], Profiled)
+            history = ProfileHistory((fact for fact in earlier if isinstance(fact, Profiled)), profile.result)
             # What a later profile has read would look like a change back.
             later = history.later()
-            if not later or (own.result.partitioning and not any(fact.whole for fact in later)):
+            if not later or (profile.result.partitioning and not any(fact.whole for fact in later)):
                 overtaken = {key for fact in later for key in fact.keys}
-                found.append(_Comparison(ledger, after, own, own.result, history).fact(overtaken))
+                found.append(_Comparison(ledger, after, profile, profile.result, history).fact(overtaken))
             ledger.evaluator.knowledge.forget_facts()
             after.knowledge.forget_facts()
     return found

@@ -29,7 +29,9 @@ def with_profiles(
     relocate: bool,
 ) -> tuple[Run, list[Taken]]:
     """The run gains a second run of the checks of each source and view that changed."""
-    if program.interrupted or any(own.incomplete or own.empty_or_sampled for own in run.invocations):
+    if program.interrupted or any(
+        invocation.incomplete or invocation.empty_or_sampled for invocation in run.invocations
+    ):
         return run, []
     described = define_project(run.project, workspace.config.policy)
     with reading(workspace) as view:
@@ -42,9 +44,9 @@ def with_profiles(
     workspace.progress("")
     with reading(workspace) as view:
         again = [
-            described[own.asset]
-            for own in taken
-            if profiling.changed_under_its_checks(view, described[own.asset], own)
+            described[profile.asset]
+            for profile in taken
+            if profiling.changed_under_its_checks(view, described[profile.asset], profile)
         ]
     if again:
         try:
@@ -56,14 +58,16 @@ def with_profiles(
 
 
 def recorded_profiles(workspace: Workspace, taken: list[Taken]) -> list[Profiled]:
-    times = {own.asset: own.result.finished for own in taken if isinstance(own.result, Profile)}
+    times = {
+        profile.asset: profile.result.finished for profile in taken if isinstance(profile.result, Profile)
+    }
     if not times:
         return []
     with reading(workspace) as view:
         facts = view.evaluator.knowledge.facts(times, since=min(times.values()))
     return [
         fact
-        for asset, own in facts.items()
-        for fact in own
+        for asset, asset_facts in facts.items()
+        for fact in asset_facts
         if isinstance(fact, Profiled) and fact.at == times[asset]
     ]

@@ -73,8 +73,12 @@ def wanted_by_run(
     for work in works:
         if work.wrote or (work.build is None and any(check.ran for _, check in work.keyed_checks())):
             by_asset.setdefault(work.asset, []).append(work)
-    shown = {asset: list(own.reads) for asset, own in described.items() if own.changes == "view"}
-    written = [work for own in by_asset.values() for work in own if work.wrote]
+    shown = {
+        asset: list(definition.reads)
+        for asset, definition in described.items()
+        if definition.changes == "view"
+    }
+    written = [work for asset_works in by_asset.values() for work in asset_works if work.wrote]
     read = reachable(shown, {parent for work in written for parent in work.reads or ()})
     skipped = {work.asset for work in works if work.build and not work.wrote} - by_asset.keys()
     rebuilt = {
@@ -115,7 +119,7 @@ def wanted(
             definition, policy, labels, ProfileRequest(definition.id, relation, exclude=policy.exclude)
         )
     if split.grain:
-        keyed = sorted({own for key in keyed for own in partitions.regrain(key, split.grain)})
+        keyed = sorted({regrained for key in keyed for regrained in partitions.regrain(key, split.grain)})
     covered, every = list(keyed), every or not keyed
     if split.grain and not every and (first := partitions.period_of(keyed[0])):
         back = max(lookback, 0 if table.recipe else HISTORY[split.grain].uses)
@@ -133,25 +137,27 @@ def as_last_profiled(view: LedgerView, definition: Definition, keys: Sequence[st
         index = knowledge.by_key(definition.id, key)
         facts += [*(fact for _, fact in index.covering(key)), *index.inside(key)]
     grains = [(fact.at, fact.grain) for fact in facts if isinstance(fact, Profiled) and fact.grain]
-    grain = next((own for own in partitions.GRAINS if grains and own == max(grains)[1]), None)
-    return sorted({own for key in keys for own in partitions.regrain(key, grain)}) if grain else keys
+    grain = next((name for name in partitions.GRAINS if grains and name == max(grains)[1]), None)
+    return (
+        sorted({regrained for key in keys for regrained in partitions.regrain(key, grain)}) if grain else keys
+    )
 
 
 def take(
     connection: Connection, profiles: Sequence[Wanted], run_started: datetime | None = None
 ) -> list[Taken]:
     """One start of dbt for all. dbt's words about a failure go to the terminal, and not on record."""
-    results = take_profiles(connection, [own.request for own in profiles]) if profiles else []
+    results = take_profiles(connection, [profile.request for profile in profiles]) if profiles else []
     now, failed = datetime.now(UTC), dict[Failure, list[str]]()
-    for own, result in zip(profiles, results, strict=True):
+    for profile, result in zip(profiles, results, strict=True):
         if isinstance(result, Failure):
-            failed.setdefault(result, []).append(short_name(own.definition.id))
+            failed.setdefault(result, []).append(short_name(profile.definition.id))
     for failure, names in failed.items():
         message = f"No profile of {join_truncated(names)}. {failure.reason} {failure.detail}"
         warnings.warn(message.strip(), RuntimeWarning, stacklevel=2)
     return [
-        Taken(own.definition.id, own.keys, own.policy, result, now, run_started)
-        for own, result in zip(profiles, results, strict=True)
+        Taken(profile.definition.id, profile.keys, profile.policy, result, now, run_started)
+        for profile, result in zip(profiles, results, strict=True)
     ]
 
 

@@ -126,7 +126,10 @@ class Promoter:
     def _plans(self) -> list[Plan]:
         with reading(self._workspace) as view:
             promoted = PromotedCopies(view)
-            plans = [plan_for(view, promoted, own, self._keys, self._strict) for own in self._chosen(view)]
+            plans = [
+                plan_for(view, promoted, definition, self._keys, self._strict)
+                for definition in self._chosen(view)
+            ]
         self._steps = {slot: step for slot, step in self._steps.items() if step.action != "waiting"}
         for plan in plans:
             for key, reason in plan.waiting.items():
@@ -140,12 +143,14 @@ class Promoter:
     def _chosen(self, view: LedgerView) -> list[Definition]:
         named = list({(found := view.require(name)).id: found for name in self._names}.values())
         how = "Set `promote_to` in evidence.yml's policy, and record a run."
-        if lacking := [short_name(own.id) for own in named if not own.policy.promote_to]:
+        if lacking := [short_name(definition.id) for definition in named if not definition.policy.promote_to]:
             raise EvidenceError(f"Policy does not promote {join_truncated(lacking)}. {how}")
         chosen = named or [
-            own
-            for own in view.definitions().values()
-            if own.policy.promote_to and self._checker.is_here(own) and can_be_profiled(own)
+            definition
+            for definition in view.definitions().values()
+            if definition.policy.promote_to
+            and self._checker.is_here(definition)
+            and can_be_profiled(definition)
         ]
         if not (chosen or self._workspace.config.status_schema):
             raise EvidenceError(f"No asset on record is to be promoted. {how}")
@@ -158,7 +163,7 @@ class Promoter:
             wanted = [
                 checker.wanted(view, plan.definition, plan.unattested) for plan in plans if plan.unattested
             ]
-        slots = [(own.definition.id, key) for own in wanted for key in own.keys]
+        slots = [(request.definition.id, key) for request in wanted for key in request.keys]
         checker.recheck(checker.profile(wanted), slots, partial(_needs_its_checks, set(slots)))
 
     def _carry_out(self, plans: list[Plan]) -> bool:

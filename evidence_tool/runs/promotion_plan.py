@@ -128,7 +128,11 @@ def _among(keys: list[str], asked: Sequence[str]) -> list[str]:
     if not asked or keys == [WHOLE] or WHOLE in asked:
         return keys
     period = partitions.period_of(keys[0])
-    wanted = {own for key in asked for own in (partitions.regrain(key, period.grain) if period else [key])}
+    wanted = {
+        regrained
+        for key in asked
+        for regrained in (partitions.regrain(key, period.grain) if period else [key])
+    }
     return [key for key in keys if key in wanted]
 
 

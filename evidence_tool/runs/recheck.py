@@ -49,7 +49,7 @@ class Rechecked(Struct):
 
     @property
     def ok(self) -> bool:
-        return not self.failures and all(own.answer.usable for own in self.restated)
+        return not self.failures and all(change.answer.usable for change in self.restated)
 
 
 def recheck(
@@ -67,11 +67,12 @@ def recheck(
         with reading(workspace) as view:
             chosen = checker.choose(view, [assets] if isinstance(assets, str) else assets)
             wanted = [
-                checker.wanted(view, own, profiling.as_last_profiled(view, own, keys)) for own in chosen
+                checker.wanted(view, definition, profiling.as_last_profiled(view, definition, keys))
+                for definition in chosen
             ]
         facts = checker.profile(wanted)
         with reading(workspace) as view:
-            asked = [slot for own in wanted for slot in _slots_asked(view, own)]
+            asked = [slot for request in wanted for slot in _slots_asked(view, request)]
         return checker.recheck(facts, asked)
 
 
@@ -123,12 +124,14 @@ class Rechecker:
     def choose(self, view: LedgerView, names: Sequence[str]) -> list[Definition]:
         named = list({(found := view.require(name)).id: found for name in names}.values())
         how = "Give it `profile: true` in evidence.yml's policy, and record a run."
-        if lacking := [short_name(own.id) for own in named if not self.policy_of(own)]:
+        if lacking := [short_name(definition.id) for definition in named if not self.policy_of(definition)]:
             raise EvidenceError(
                 f"No profile is kept of {join_truncated(lacking)}, so no change can be seen. {how}"
             )
         if chosen := named or [
-            own for own in view.definitions().values() if self.policy_of(own) and self.is_here(own)
+            definition
+            for definition in view.definitions().values()
+            if self.policy_of(definition) and self.is_here(definition)
         ]:
             return chosen
         raise EvidenceError(
@@ -186,7 +189,9 @@ class Rechecker:
             definitions = {asset: view.evaluator.knowledge.definition(asset) for asset in due}
         result.run_ids = [generated.run_id for generated in self._retest(due, known, definitions)]
         with reading(self.workspace) as view:
-            for asset, key in sorted({*changed, *((own, key) for own, keys in due.items() for key in keys)}):
+            for asset, key in sorted(
+                {*changed, *((name, key) for name, keys in due.items() for key in keys)}
+            ):
                 evaluation = view.evaluator.evaluate(asset, key)
                 if evaluation.state != "NONE":
                     result.restated.append(

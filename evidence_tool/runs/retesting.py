@@ -37,7 +37,8 @@ def plan_retests(due: Mapping[str, Iterable[str]], known: Mapping[str, Collectio
             assets = sorted({*retest.assets, asset})
             joined = keys if keys == retest.keys else _joined(retest.keys, keys)
             if joined is not None and (
-                joined == retest.keys == keys or all(key in known[own] for own in assets for key in joined)
+                joined == retest.keys == keys
+                or all(key in known[asset] for asset in assets for key in joined)
             ):
                 planned[position] = Retest(joined, assets)
                 break

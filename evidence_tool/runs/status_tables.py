@@ -53,8 +53,8 @@ def status_tables(view: LedgerView, project: str, status_schema: str | None) -> 
         if status_schema and schema != status_schema:
             rows[status_schema] += _of_working_table(view, definition)
     return [
-        StatusTable(schema, own, database)
-        for schema, own in sorted(rows.items())
+        StatusTable(schema, schema_rows, database)
+        for schema, schema_rows in sorted(rows.items())
         for database in sorted(databases.get(schema, [None]), key=str)
     ]
 

@@ -55,7 +55,7 @@ async def gate(
             promoted=query.promoted,
         )
 
-    while (answers := await caller.run(lane, lambda own: waiting.ask(lambda: ask(own)))) is None:
+    while (answers := await caller.run(lane, lambda view: waiting.ask(lambda: ask(view)))) is None:
         await anyio.sleep(waiting.pause)  # here, so that a wait takes no thread
         if await caller.request.is_disconnected():
             raise EvidenceError("The client has stopped waiting.")
@@ -115,7 +115,9 @@ async def show_dataset(caller: Reader, query: Annotated[parameters.DatasetQuery,
         found = listing.show_dataset(
             workspace, query.asset, query.partition, after=query.after, limit=query.limit + 1
         )
-        return PartitionPage(found.dataset, *_page(found.partitions, query.limit, lambda own: own.partition))
+        return PartitionPage(
+            found.dataset, *_page(found.partitions, query.limit, lambda state: state.partition)
+        )
 
     return json_response(await caller.run("slow", ask))
 

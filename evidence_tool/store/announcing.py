@@ -185,7 +185,7 @@ def _is_plain(live: Evaluation) -> bool:
 
 def _reached(touch: Touch, stored: Iterable[PartitionState]) -> Iterator[PartitionState]:
     keys = (touch.keys | touch.changed) - {WHOLE}
-    outer = {own for key in keys for own in partitions.enclosing(key)}
+    outer = {period for key in keys for period in partitions.enclosing(key)}
     taints = TaintIndex([msgspec.structs.replace(taint, cleared={}) for taint in touch.taints])
     for state in stored:
         key = state.partition

@@ -56,7 +56,7 @@ def save_incidents(db: Db, target: str, bodies: Mapping[str, str | None]) -> Non
     """By id. One whose body is None has ended."""
     for batch in batches(bodies):
         db.execute(tables.incidents.delete().where(_incidents.target == target, _incidents.id.in_(batch)))
-    put_rows(db, tables.incidents, [(target, own, body) for own, body in bodies.items() if body])
+    put_rows(db, tables.incidents, [(target, name, body) for name, body in bodies.items() if body])
 
 
 @contextmanager

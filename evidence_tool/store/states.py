@@ -74,7 +74,7 @@ def of_assets(db: Db, assets: Iterable[str]) -> list[PartitionState]:
 def near(db: Db, assets: Iterable[str], keys: Collection[str]) -> list[PartitionState]:
     """At least those that overlap one of the keys, and the whole table's."""
     keyed = [key for key in keys if key != WHOLE]
-    outer = sorted({WHOLE, *(own for key in keyed for own in partitions.enclosing(key))})
+    outer = sorted({WHOLE, *(period for key in keyed for period in partitions.enclosing(key))})
     found = []
     for batch in batches(assets):
         found += _where(db, _states.asset.in_(batch), _states.partition.in_(outer))

@@ -57,10 +57,10 @@ def _record_files(paths: Iterable[Path | str]) -> Iterator[Path]:
             yield path
             continue
         below = [
-            one
-            for one in sorted(path.rglob("*.json"))
-            if one.name != "index.json"
-            and not any(part.startswith(".") for part in one.relative_to(path).parts)
+            file
+            for file in sorted(path.rglob("*.json"))
+            if file.name != "index.json"
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
         ]
         if not below:
             raise EvidenceError(f"{path} holds no records. Name a store, a run's folder or a record.")

@@ -92,7 +92,7 @@ class LedgerView:
     def facts_about(self, assets: Iterable[str], *kinds: type[AssetFact]) -> list[AssetFact]:
         """Those of these kinds, in the order recorded, and under the assets' former ids too."""
         knowledge = self.evaluator.knowledge
-        ids = {own for asset in assets for own in (*knowledge.definition(asset).former_ids, asset)}
+        ids = {alias for asset in assets for alias in (*knowledge.definition(asset).former_ids, asset)}
         return facts.about(self.db, ids, recorded_by=self.recorded_by, kinds=kinds)
 
     def record_of(self, evaluation: Evaluation) -> Record | None:
@@ -109,7 +109,7 @@ class LedgerView:
             if isinstance(fact, Work) and fact.run_id == run_id
         )
         for work in works:
-            outer = [own for own in partitions.enclosing(key) if own in work.keys]
+            outer = [period for period in partitions.enclosing(key) if period in work.keys]
             return self.records.of_work(work, outer[0] if outer else key)
         return None
 

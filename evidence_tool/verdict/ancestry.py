@@ -66,7 +66,7 @@ class Graph:
 
 def parents_first(parents: Mapping[str, Sequence[str]]) -> list[str]:
     children = children_of(parents)
-    waiting = {asset: len(own) for asset, own in parents.items() if own}
+    waiting = {asset: len(its_parents) for asset, its_parents in parents.items() if its_parents}
     order = [asset for asset in {**children, **parents} if asset not in waiting]
     for asset in order:
         for child in children.get(asset, ()):
@@ -82,8 +82,8 @@ def parents_first(parents: Mapping[str, Sequence[str]]) -> list[str]:
 
 def children_of(parents: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
     children: dict[str, list[str]] = defaultdict(list)
-    for child, own in parents.items():
-        for parent in own:
+    for child, its_parents in parents.items():
+        for parent in its_parents:
             children[parent].append(child)
     return dict(children)
 

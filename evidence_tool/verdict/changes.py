@@ -67,7 +67,9 @@ def seen_through(view: Definition, lookback: Lookback, changes: Iterable[Change]
         elif not view.divided or not isinstance(lookback, int):
             yield Change(change.at, EVERY_PARTITION, change.origin)
         elif lookback:
-            later = {own for key in change.keys for own in shifted_keys(key, range(lookback + 1), "day")}
+            later = {
+                shifted for key in change.keys for shifted in shifted_keys(key, range(lookback + 1), "day")
+            }
             yield change._replace(keys=tuple(sorted(later)))
         else:
             yield change

@@ -61,7 +61,7 @@ class CheckFaults:
         failure = Failure(self._definition.id, label, check.reason or "", first_seen, check_id, check.columns)
         if only_run:
             since = min(work.run_started, at)
-            taints = [Taint(failure, own, since, scope="run") for own in work.labels or (WHOLE,)]
+            taints = [Taint(failure, label, since, scope="run") for label in work.labels or (WHOLE,)]
         elif key == WHOLE:
             taints = list(self._charged(failure, track, at, bool(same)))
             track.ran_at = at
@@ -110,9 +110,9 @@ class CheckFaults:
             return Taint(failure, key, self._earliest(key, changed_at, at))
         passes = [
             (fact.run_finished, check.finished_at)
-            for own, fact in self._past.covering(asset, key)
+            for fact_key, fact in self._past.covering(asset, key)
             if isinstance(fact, Work)
-            for check in fact.partition_checks.get(own, ())
+            for check in fact.partition_checks.get(fact_key, ())
             if check.dbt_id == failure.check and check.finished_at and check.finished_at < at
             if counts_as_pass(check, self._definition)
         ]
@@ -179,7 +179,7 @@ class CheckFaults:
             return next(iter(passed.values()), None) if replaced or (errored and not whole) else None
         if key in passed:
             return passed[key]
-        outer = next((passed[own] for own in partitions.enclosing(key) if own in passed), None)
+        outer = next((passed[period] for period in partitions.enclosing(key) if period in passed), None)
         return outer or passed.get(WHOLE) if errored else outer if replaced else None
 
     def _clear_parts(self, fault: Fault, passed: dict[str, Check], work: Work, at: datetime) -> None:

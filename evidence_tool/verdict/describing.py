@@ -43,7 +43,7 @@ def _retire_missing(
             if old.renamed_to and not described[asset].placeholder:  # the id is in use again
                 heir = updated[old.renamed_to]
                 updated[heir.id] = replace(
-                    heir, former_ids=tuple(own for own in heir.former_ids if own != asset)
+                    heir, former_ids=tuple(former_id for former_id in heir.former_ids if former_id != asset)
                 )
         elif old.project == project and _can_retire(old) and not old.renamed_to:
             updated[asset] = replace(updated[asset], retired=True)
@@ -58,8 +58,8 @@ def _retire_missing(
         ):
             former = (*updated[asset].former_ids, asset)
             updated[heir_id] = replace(updated[heir_id], former_ids=(*updated[heir_id].former_ids, *former))
-            for own in former:
-                updated[own] = replace(updated[own], renamed_to=heir_id, former_ids=())
+            for former_id in former:
+                updated[former_id] = replace(updated[former_id], renamed_to=heir_id, former_ids=())
 
 
 def _link_sources(updated: dict[str, Definition]) -> None:

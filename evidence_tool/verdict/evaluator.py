@@ -128,8 +128,13 @@ class Evaluator:
     def _has_held_part(self, definition: Definition, key: str) -> bool:
         """Newer tests of a whole day end neither a hold on one of its hours, nor a producer's turn there."""
         index = self.knowledge.by_key(definition.id, key)
-        named = {own for fact in index.inside(key) if isinstance(fact, Hold | Started) for own in fact.keys}
-        parts = (index.partition(own, definition) for own in named if partitions.holds(key, own))
+        named = {
+            named_key
+            for fact in index.inside(key)
+            if isinstance(fact, Hold | Started)
+            for named_key in fact.keys
+        }
+        parts = (index.partition(part, definition) for part in named if partitions.holds(key, part))
         return any(part.hold or part.started for part in parts)
 
 

@@ -131,8 +131,8 @@ class Knowledge:
             keys[asset].append(key)
         self.load_states(keys)
         alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for asset, own in keys.items():
-            if keyed := [key for key in own if key != WHOLE]:
+        for asset, asset_keys in keys.items():
+            if keyed := [key for key in asset_keys if key != WHOLE]:
                 alike[min(keyed), max(keyed, key=_end_of)].append(asset)
         for bounds, assets in alike.items():
             self.load(assets, bounds)
@@ -141,9 +141,9 @@ class Knowledge:
         self, assets: Collection[str], keys: KeyRange | None = None, since: datetime = DAWN
     ) -> dict[str, list[AssetFact]]:
         """By asset, with those of its former ids. Of two records of one invocation, the later stands."""
-        owners = {own: asset for asset in assets for own in (*self.definition(asset).former_ids, asset)}
+        owners = {alias: asset for asset in assets for alias in (*self.definition(asset).former_ids, asset)}
         found: dict[str, dict[object, AssetFact]] = {asset: {} for asset in assets}
-        unsaved = [fact for own in owners if own in self._unsaved for fact in self._unsaved[own]]
+        unsaved = [fact for owner in owners if owner in self._unsaved for fact in self._unsaved[owner]]
         for facts in (self.source.facts(owners, keys, since) if owners else (), unsaved):
             for fact in facts:
                 own = found[owners[fact.asset]]
@@ -209,7 +209,7 @@ class Knowledge:
             if isinstance(fact, Report) and fact.succeeded:
                 yield fact.at
             elif isinstance(fact, Profiled):
-                yield from (at for own, at in fact.unexplained_changes() if overlap(own, key))
+                yield from (at for changed_key, at in fact.unexplained_changes() if overlap(changed_key, key))
             elif (
                 isinstance(fact, Work)
                 and (fact.wrote or fact.half_written)
@@ -224,7 +224,7 @@ class Knowledge:
                 parent = self.definition(name)
                 if isinstance(lookback, int) and _changes_by_key(parent):
                     keys = shifted_keys(key, range(-lookback, 1), "day") if lookback else [key]
-                    yield from ((parent.id, own) for own in keys)
+                    yield from ((parent.id, parent_key) for parent_key in keys)
 
     def _with_bases(self, assets: list[str], every: bool = False) -> set[str]:
         """The assets, and those that a view among them shows by partition, or with `every` in any way."""

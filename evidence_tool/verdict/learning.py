@@ -54,7 +54,11 @@ class PartitionHistory:
 
         def rate_range(column: str) -> RateRange | None:
             having = [rows for recipe, rows in by_recipe.items() if column in self._columns.get(recipe, ())]
-            rows = having[0] if len(having) == 1 else {past: n for own in having for past, n in own.items()}
+            rows = (
+                having[0]
+                if len(having) == 1
+                else {past: n for counts in having for past, n in counts.items()}
+            )
             return null_rate_range(rows, self._nulls.get(column, {}), key, version.rows)
 
         columns = self._columns[version.recipe]
@@ -72,7 +76,7 @@ class PartitionHistory:
                     self._nulls.setdefault(column, {})[key] = nulls
 
     def _is_excepted(self, key: str) -> bool:
-        return any(own in self._excepted for own in (key, *partitions.enclosing(key)))
+        return any(period in self._excepted for period in (key, *partitions.enclosing(key)))
 
 
 def table_checks(

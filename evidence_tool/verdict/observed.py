@@ -69,7 +69,7 @@ def keys_at_grain(asset: Asset, keys: list[str]) -> list[str]:
     """The run's keys as this asset's records spell them: a microbatch model has its batches' grain."""
     if asset.batch_grain is None:
         return keys
-    return list(dict.fromkeys(own for key in keys for own in partitions.regrain(key, asset.batch_grain)))
+    return list(dict.fromkeys(batch for key in keys for batch in partitions.regrain(key, asset.batch_grain)))
 
 
 def record_keys(seen: Observed, keys: list[str], last_batches: Sequence[str]) -> list[str]:

@@ -147,18 +147,22 @@ class FactsByKey:
 
     def covering(self, key: str) -> list[tuple[str, AssetFact]]:
         """The facts that name the key or a coarser one that holds it, each with the key that it names."""
-        return [(own, fact) for own in (key, *partitions.enclosing(key)) for fact in self._at.get(own, ())]
+        return [
+            (period, fact)
+            for period in (key, *partitions.enclosing(key))
+            for fact in self._at.get(period, ())
+        ]
 
     def inside(self, key: str) -> list[AssetFact]:
         """The facts that name a part of the key."""
-        return [fact for own in self._keys_inside(key) for fact in self._at[own]]
+        return [fact for part in self._keys_inside(key) for fact in self._at[part]]
 
     def restated_at_other_grain(self, key: str) -> datetime:
         """When a part of the key, or a period that holds it, last got another fingerprint."""
         versions = (
-            fact.partitions.get(own)
-            for own in (*partitions.enclosing(key), *self._keys_inside(key))
-            for fact in self._at.get(own, ())
+            fact.partitions.get(related)
+            for related in (*partitions.enclosing(key), *self._keys_inside(key))
+            for fact in self._at.get(related, ())
             if isinstance(fact, Profiled) and fact.divided
         )
         return max((version.changed_at for version in versions if version and version.replaced), default=DAWN)
@@ -166,21 +170,23 @@ class FactsByKey:
     def _keys_inside(self, key: str) -> list[str]:
         if self._inside is None:
             self._inside = defaultdict(list)
-            for own in self._at:
-                for outer in partitions.enclosing(own):
-                    self._inside[outer].append(own)
+            for part in self._at:
+                for outer in partitions.enclosing(part):
+                    self._inside[outer].append(part)
         return self._inside.get(key, [])
 
     def partition(self, key: str, definition: Definition) -> PartitionFacts:
         found, covering = PartitionFacts(key, key), self.covering(key)
         # Whatever a work says of its checks is weighed by time there, so only builds need to be in order.
-        for own, fact in sorted(covering, key=_order) if len(covering) > 1 else covering:
+        for fact_key, fact in sorted(covering, key=_order) if len(covering) > 1 else covering:
             if not isinstance(fact, Work):
-                found.add_statement(fact, own)
+                found.add_statement(fact, fact_key)
                 continue
             if fact.build:
                 found.add_build(fact)
-            found.add_results(fact, fact.checks + fact.partition_checks.get(own, []), own, definition)
+            found.add_results(
+                fact, fact.checks + fact.partition_checks.get(fact_key, []), fact_key, definition
+            )
         return found
 
 

@@ -40,7 +40,9 @@ class CopyVerdict(NamedTuple):
 
 def copies_from(facts: Iterable[Promoted], schema: str) -> Copies:
     copies = Copies()
-    for fact in sorted((own for own in facts if own.schema == schema), key=lambda own: own.at):
+    for fact in sorted(
+        (promoted for promoted in facts if promoted.schema == schema), key=lambda promoted: promoted.at
+    ):
         if fact.planned:
             copies.unsettled |= fact.copies
             continue
@@ -93,7 +95,9 @@ def copy_of(working: Evaluation, table: TableState) -> Copy:
 
 def bad_rows(table: TableState) -> TaintIndex:
     """The taints that can spoil a copy."""
-    taints = [own for own in table.taints if own.scope == "rows" and not (own.outdated or own.unconfirmed)]
+    taints = [
+        taint for taint in table.taints if taint.scope == "rows" and not (taint.outdated or taint.unconfirmed)
+    ]
     return TaintIndex(table.with_grants(taints))
 
 

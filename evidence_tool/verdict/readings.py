@@ -82,17 +82,17 @@ class CheckRun:
         return check
 
     def _reading(self, key: str) -> Reading | None:
-        for own in (None, key):
-            if own in self._by_key:
-                return self._by_key[own]
+        for read_key in (None, key):
+            if read_key in self._by_key:
+                return self._by_key[read_key]
         for outer in partitions.enclosing(key):
             if outer in self._by_key:
                 return self._by_key[outer]
         # A fault in a part is a fault in the whole. A period passes only when every part of it did.
         inside = [
             reading
-            for own, reading in self._by_key.items()
-            if own and (key == UNPARTITIONED or partitions.holds(key, own))
+            for read_key, reading in self._by_key.items()
+            if read_key and (key == UNPARTITIONED or partitions.holds(key, read_key))
         ]
         worst = max(inside, key=lambda reading: _RANK[reading.level], default=None)
         if worst is None or key == UNPARTITIONED or self._outcome(worst) != "success":

@@ -91,7 +91,8 @@ class Taint(Struct, omit_defaults=True, gc=False):
         if not (may_share_rows(self.key, key) or (self.onwards and is_before(self.key, key))):
             return False
         return not self.cleared or not any(
-            own in self.cleared and self.cleared[own] <= moment for own in (key, *partitions.enclosing(key))
+            period in self.cleared and self.cleared[period] <= moment
+            for period in (key, *partitions.enclosing(key))
         )
 
 
@@ -141,7 +142,7 @@ class TaintIndex:
         if not self._taints:
             return []
         family = partitions.family(key)
-        groups = [self._at.get(own, []) for own in (key, *partitions.enclosing(key))]
+        groups = [self._at.get(period, []) for period in (key, *partitions.enclosing(key))]
         groups += [
             self._inside.get(key, []),
             *(group for name, group in self._by_family.items() if name != family),

@@ -64,7 +64,9 @@ class Versions:
         ]
 
     def _may_cover_new_rows(self, waiver: WaiverGiven) -> bool:
-        if {(own.asset, own.code) for own in waiver.covers} != {(self._definition.id, "check_failed")}:
+        if {(covered.asset, covered.code) for covered in waiver.covers} != {
+            (self._definition.id, "check_failed")
+        }:
             return True
         return any(any(grants_for(fault.taint, [waiver])) for fault in self._state.faults)
 

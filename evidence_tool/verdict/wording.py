@@ -108,7 +108,9 @@ def _from_taints(evaluation: Evaluation, code: str) -> list[str]:
         return [f"{restated}, and its checks have not run since"]
     if code == "other_columns_failed" and evaluation.elsewhere:
         failures = (taint.failure for taint in evaluation.elsewhere)
-        columns = dict.fromkeys(f"{short_name(own.asset)}.{name}" for own in failures for name in own.columns)
+        columns = dict.fromkeys(
+            f"{short_name(failure.asset)}.{name}" for failure in failures for name in failure.columns
+        )
         return [f"{join_truncated(columns)} failed, which does not reach the columns read"]
     if code == "profile_failed" and evaluation.profile_failure:
         return [evaluation.profile_failure]

@@ -55,7 +55,7 @@ def works_of(
             keys = record_keys(seen, context.keys, last_batches(asset.id) if asset.batch_grain else ())
         check_run_size(records := records + len(keys))
         keyed.append((seen, definition, keys))
-    return [work for own in keyed for work in maker.of_asset(*own)]
+    return [work for arguments in keyed for work in maker.of_asset(*arguments)]
 
 
 def check_run_size(records: int) -> None:
@@ -230,7 +230,7 @@ def _by_outcome(build: Result | None, keys: list[str]) -> list[tuple[Outcome | N
         ("error", [key for key, succeeded in build.batches.items() if not succeeded]),
         (None, [key for key in keys if key not in build.batches]),
     ]
-    return [(outcome, tuple(sorted(own))) for outcome, own in groups if own]
+    return [(outcome, tuple(sorted(outcome_keys))) for outcome, outcome_keys in groups if outcome_keys]
 
 
 def _obeys_full_refresh(asset: Asset) -> bool:

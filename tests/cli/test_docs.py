@@ -37,7 +37,7 @@ def test_the_command_reference_is_current():
 
 
 def test_each_command_has_an_example():
-    assert [one.command_path for one in contexts() if "Example:" not in one.command.help] == []
+    assert [context.command_path for context in contexts() if "Example:" not in context.command.help] == []
 
 
 def test_each_command_line_in_the_docs_parses():
@@ -90,7 +90,7 @@ def test_each_field_setting_and_function_is_described():
         "configuration.md": [setting for part in settings for setting in part["properties"]],
         "python.md": [name for name in evidence_tool.__all__ if getattr(evidence_tool, name)],
     }.items():
-        assert [one for one in wanted if not re.search(rf"`{one}[`(]", page(name))] == [], name
+        assert [word for word in wanted if not re.search(rf"`{word}[`(]", page(name))] == [], name
 
 
 def test_links_lead_somewhere():
@@ -100,6 +100,6 @@ def test_links_lead_somewhere():
             assert linked.exists(), (path, target)
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(linked, ""))
             assert not anchor or anchor in [
-                re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ], (path, anchor)
     assert all(f"docs/{path.name}" in PAGES[ROOT / "README.md"] for path in ROOT.glob("docs/*.md"))

@@ -25,8 +25,10 @@ def test_a_consumer_runs_once_for_each_usable_partition(workspace, shop):
     shop(NEXT_DAY, "fail")
     first, second = dispatch(workspace), dispatch(workspace)
     assert calls(workspace, "consumer", "partition", "argv") == [("job", DAY, ["$HOME; x"])]
-    assert [(one.asset, one.run_id) for one in first.triggers[0].relied_on] == [(good.asset_key, good.run_id)]
-    assert (second.triggers, [one.partition for one in second.waiting]) == ([], [NEXT_DAY])
+    assert [(read.asset, read.run_id) for read in first.triggers[0].relied_on] == [
+        (good.asset_key, good.run_id)
+    ]
+    assert (second.triggers, [waiting.partition for waiting in second.waiting]) == ([], [NEXT_DAY])
     assert (ask(workspace, "orders").state, ask(workspace, "orders").usable) == ("CONSUMED", True)
 
 
@@ -121,7 +123,7 @@ def test_a_command_that_cannot_start_or_does_not_end(workspace, shop):
     )
     shop()
     real_time = Workspace(workspace.project_dir, ledger=workspace.ledger_url)
-    assert [(one.status, one.note) for one in dispatch(real_time).triggers] == [
+    assert [(trigger.status, trigger.note) for trigger in dispatch(real_time).triggers] == [
         ("failed", "./no-such-program could not be started: No such file or directory"),
         ("failed", "it ran past its timeout"),
     ]
@@ -133,7 +135,7 @@ def test_four_dispatchers_run_each_trigger_once(workspace, shop):
     with ThreadPoolExecutor(4) as pool:
         rounds = list(pool.map(lambda _: dispatch(workspace), range(4)))
     assert sorted(calls(workspace, "partition")) == [(f"2026-04-{day:02}",) for day in range(1, 21)]
-    assert sum(len(one.triggers) for one in rounds) == 20
+    assert sum(len(outcome.triggers) for outcome in rounds) == 20
 
 
 def test_a_killed_dispatcher_is_followed_by_a_redelivery(workspace, shop):
@@ -162,7 +164,7 @@ def test_one_alert_names_what_is_missing(workspace, shop):
     shop(DAY, "fail")
     workspace.clock.moment = datetime(2026, 4, 18, 5, 59, 40, tzinfo=UTC)
     rounds = list(islice(keep_dispatching(workspace, Dispatcher(workspace), timedelta(seconds=40)), 8))
-    assert [len(one.alerts) for one in rounds] == [0, 1, 0, 0, 0, 0, 0, 0]
+    assert [len(outcome.alerts) for outcome in rounds] == [0, 1, 0, 0, 0, 0, 0, 0]
     # The command failed once, and was run again.
     assert (
         calls(workspace, "consumer", "partition", "missing") == [("job", DAY, "model.shop.orders clicks")] * 2

@@ -142,7 +142,7 @@ def test_a_long_write_does_not_stop_a_command(workspace, start, renewals, tmp_pa
 def test_an_outage_within_the_lease(workspace, start, renewals, tmp_path, monkeypatch):
     wait = leases.threading.Event.wait  # a long lease, whose renewals come at once
     monkeypatch.setattr(
-        leases.threading.Event, "wait", lambda own, time=None: wait(own, time and min(time, 0.05))
+        leases.threading.Event, "wait", lambda event, time=None: wait(event, time and min(time, 0.05))
     )
     running = start(UNTIL_TOLD, lease=timedelta(hours=1))
     set_reachable(workspace.ledger_url, False)

@@ -67,7 +67,7 @@ def test_an_idle_round_scans_no_table(workspace, shop):
         plans = [
             (sql, db.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values).all()) for sql, values in asked
         ]
-    assert (len(plans), [own.partition for own in waiting]) == (4, [NEXT_DAY])
+    assert (len(plans), [item.partition for item in waiting]) == (4, [NEXT_DAY])
     assert [sql for sql, plan in plans if "SCAN" in str(plan) and "LIMIT" not in sql] == []
 
 

@@ -250,7 +250,7 @@ def test_dbt_test_is_about_the_batches_last_built(workspace, artifacts):
     record(workspace, artifacts.run({"events": {"2026-04-01": True}}))
     record(workspace, artifacts.run({"events": {DAY: True, NEXT_DAY: True}}))
     tested = record(workspace, artifacts.check())
-    assert {name: one.status for name, one in tested.items() if not one.is_dependency} == {
+    assert {name: result.status for name, result in tested.items() if not result.is_dependency} == {
         f"events@{DAY}": "warning",
         f"events@{NEXT_DAY}": "warning",
     }
@@ -289,7 +289,7 @@ def test_separate_jobs_in_any_order_open_the_gate_as_one_merged_run_would(steps,
         folders = [project.invoke(step, partition=DAY) for step in steps]
         merged = judged(folders)[PARENT]
         workspace = Workspace(folder)
-        for one in random.sample(folders, len(folders)):
-            record(workspace, one)
+        for shuffled in random.sample(folders, len(folders)):
+            record(workspace, shuffled)
         answer = ask(workspace, "parent")
     assert answer.decision == merged.downstream_decision

@@ -36,7 +36,7 @@ def test_no_evidence_means_no_and_creates_nothing(workspace):
 def test_only_what_is_declared_unpartitioned_answers_for_any_key(workspace, artifacts):
     artifacts.model("orders").model("people", meta={"partitioned": False}).model("rates", kind="seed")
     record(workspace, artifacts.build())
-    assert [one.usable for one in tool.gate(workspace, ["orders", "people", "rates"], DAY)] == [
+    assert [answer.usable for answer in tool.gate(workspace, ["orders", "people", "rates"], DAY)] == [
         False,
         True,
         True,
@@ -89,7 +89,7 @@ def test_a_later_failure_of_a_day_spoils_the_whole_table(workspace, orders):
 
 def test_a_range_needs_every_partition(workspace, orders):
     orders(DAY)
-    assert [one.usable for one in tool.gate(workspace, "orders", TWO_DAYS)] == [True, False]
+    assert [answer.usable for answer in tool.gate(workspace, "orders", TWO_DAYS)] == [True, False]
 
 
 def test_names(workspace, artifacts):

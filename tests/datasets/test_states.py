@@ -123,8 +123,8 @@ def test_metadata_comes_from_dbt(workspace, artifacts):
         "Orders.",
         {"id": "int"},
     )
-    assert [(one.partition, one.state) for one in shown.partitions] == [(DAY, "READY")]
-    assert [one.dataset.name for one in tool.list_datasets(workspace, namespace="shop")] == ["people"]
+    assert [(state.partition, state.state) for state in shown.partitions] == [(DAY, "READY")]
+    assert [listed.dataset.name for listed in tool.list_datasets(workspace, namespace="shop")] == ["people"]
 
 
 def test_ready_only_once_the_block_has_ended(workspace):

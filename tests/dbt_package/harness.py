@@ -60,7 +60,10 @@ class Case:
         if self.marker is None:
             assert marker is None
             return
-        found = [(each["key"], (each["level"], each["measurements"])) for each in marker["partitions"]]
+        found = [
+            (measured["key"], (measured["level"], measured["measurements"]))
+            for measured in marker["partitions"]
+        ]
         assert found == list(self.expect.items())
         assert marker["kind"] == self.check
         assert marker["scope"] == ("table" if None in self.expect else "partition")

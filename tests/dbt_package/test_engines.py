@@ -111,7 +111,7 @@ def test_spark_reads_only_the_partition(spark, kind, check):
     plan = plan_of(spark, f"pruned_{kind}_{check}")
     folders = re.findall(r"Location: \w+ \[(.*?)\]", plan)
     assert folders, plan
-    assert all(re.fullmatch(rf"[^,]*/by_{kind}/part=2026-?04-?17[^,]*", each) for each in folders), plan
+    assert all(re.fullmatch(rf"[^,]*/by_{kind}/part=2026-?04-?17[^,]*", folder) for folder in folders), plan
 
 
 def test_the_example_on_postgres(tmp_path, postgres_url):

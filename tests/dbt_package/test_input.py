@@ -96,7 +96,7 @@ def test_keys_are_spelt_as_the_tool_spells_them(results, case):
 
 def test_a_long_range_places_each_row(results):
     partitions = results["long"].marker["partitions"]
-    counts = {each["key"]: each["measurements"]["output_rows"] for each in partitions}
+    counts = {partition["key"]: partition["measurements"]["output_rows"] for partition in partitions}
     assert results["long"].status == "fail"
     assert (len(counts), sum(counts.values())) == (61 * 24, 15)
     assert [counts[key] for key in ("2026-04-17T05", "2026-04-17T06", "2026-04-30T23")] == [0, 2, 1]

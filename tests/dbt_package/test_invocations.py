@@ -73,7 +73,9 @@ def project(tmp_path_factory):
 
 
 def counts(result):
-    return {each["key"]: each["measurements"]["output_rows"] for each in result.marker["partitions"]}
+    return {
+        measured["key"]: measured["measurements"]["output_rows"] for measured in result.marker["partitions"]
+    }
 
 
 def test_an_install_brings_macros_and_nothing_else(project):

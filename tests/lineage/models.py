@@ -140,5 +140,5 @@ def manifest(*metrics):
         "metadata": {"project_name": "library", "adapter_type": "duckdb"},
         "nodes": {},
         "semantic_models": {f"semantic_model.library.{model['name']}": model for model in models},
-        "metrics": {f"metric.library.{each['name']}": each for each in declared},
+        "metrics": {f"metric.library.{item['name']}": item for item in declared},
     }

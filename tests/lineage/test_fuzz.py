@@ -83,7 +83,7 @@ def mutate(document, random):
         holder[key] = value[:start] + random.choice(SCRAPS) + value[start + random.randrange(4) :]
     else:  # another value of the same type makes repeated names, cycles and wrong references
         holder[key] = copy.deepcopy(
-            random.choice([each[at] for each, at in places if type(each[at]) is type(value)])
+            random.choice([place[at] for place, at in places if type(place[at]) is type(value)])
         )
 
 

@@ -14,12 +14,14 @@ def shop():
 
 
 def concept(document, name):
-    return next(each for each in document["ontology"] if each["concept"] == name)
+    return next(concept for concept in document["ontology"] if concept["concept"] == name)
 
 
 def concept_mapping(document, name):
     return next(
-        each for each in document["ontology_mappings"][0]["concept_mappings"] if each["concept"] == name
+        mapping
+        for mapping in document["ontology_mappings"][0]["concept_mappings"]
+        if mapping["concept"] == name
     )
 
 
@@ -106,8 +108,8 @@ def test_other_rules_warn_and_give_no_metric(shop, rule):
 
 
 def test_with_no_key_a_dataset_belongs_to_the_concept_that_none_points_to(shop):
-    for each in shop["ontology_mappings"][0]["semantic_model"]["datasets"]:
-        del each["primary_key"]
+    for declared in shop["ontology_mappings"][0]["semantic_model"]["datasets"]:
+        del declared["primary_key"]
     assert mappings(graph_of(shop, "ontology_path")) == mappings(Graph(ontology_path=EXAMPLE_ONTOLOGY))
 
 

@@ -7,5 +7,5 @@ from tests.support.tools import ROOT
 
 def example(holding, page="publish.md"):
     blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    (block,) = [one for one in blocks if holding in one]
+    (block,) = [block for block in blocks if holding in block]
     return block

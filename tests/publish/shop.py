@@ -40,4 +40,4 @@ def webhook(server, **settings):
 
 def told(server):
     """What a webhook has accepted."""
-    return [(one.json["type"], one.json["data"]["partition_key"]) for one in server.accepted]
+    return [(request.json["type"], request.json["data"]["partition_key"]) for request in server.accepted]

@@ -99,11 +99,11 @@ class Airflow:
         }
 
     def asset(self, name):
-        if not any(one["name"] == name for one in self.assets):
+        if not any(asset["name"] == name for asset in self.assets):
             self.assets.append(
                 {"id": len(self.assets) + 1, "name": name, "uri": f"x-dbt://{name}", "scheduled_dags": []}
             )
-        return next(one for one in self.assets if one["name"] == name)
+        return next(asset for asset in self.assets if asset["name"] == name)
 
     def schedule(self):
         for dag_id, queue in self.queues.items():
@@ -123,7 +123,7 @@ class Airflow:
             case "GET", ["version"] if self.version:
                 return 200, {"version": self.version}
             case "GET", ["assets", "events"]:
-                own = [one for one in self.events if one["asset_id"] == int(request.query["asset_id"])]
+                own = [event for event in self.events if event["asset_id"] == int(request.query["asset_id"])]
                 status, page = _page("asset_events", own, request)
                 unlistable = any(self.events[place] in page["asset_events"] for place in self.unstarted)
                 return 500 if unlistable else (status, page)
@@ -134,7 +134,7 @@ class Airflow:
             case "GET", ["dags", dag_id, "details"] if dag_id in self.dags:
                 return 200, self.dags[dag_id]
             case "GET", ["dags", dag_id, "assets", "queuedEvents"]:
-                return 200, {"queued_events": [{"asset_id": one} for one in self.queues[dag_id]]}
+                return 200, {"queued_events": [{"asset_id": asset_id} for asset_id in self.queues[dag_id]]}
         return 404
 
     def _as_listed(self, asset):

@@ -45,7 +45,7 @@ def test_a_stalled_scheduler_is_waited_for_once_and_loses_nothing(shop, airflow)
     shop.build(f"{DAY}..{THIRD}")
     began = shop.clock.now()
     outcome = shop.publish(drop_refused=True)
-    assert (outcome.up_to_date, [one.fate for one in outcome.unsent]) == (False, ["busy", "busy"])
+    assert (outcome.up_to_date, [unsent.fate for unsent in outcome.unsent]) == (False, ["busy", "busy"])
     assert (shop.clock.now() - began).total_seconds() == 30
     shop.clock.on_sleep = airflow.schedule
     assert shop.publish().up_to_date

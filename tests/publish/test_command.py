@@ -52,7 +52,7 @@ def test_datasets_narrows_a_target(shop, server, datasets, sent):
     shop.produce("feed")
     shop.target(**webhook(server, datasets=datasets))
     shop.publish()
-    assert sorted(one.json["data"]["name"] for one in server.accepted) == sorted(sent)
+    assert sorted(request.json["data"]["name"] for request in server.accepted) == sorted(sent)
 
 
 @pytest.mark.parametrize(
@@ -110,4 +110,9 @@ def test_openlineage_names_its_extra(shop, server, tool, monkeypatch):
 
 def test_the_manuals_settings_load():
     config = parse_config(yaml.safe_load(example("marquez:")))
-    assert [one.type for one in config.publish.values()] == ["airflow", "dagster", "openlineage", "webhook"]
+    assert [target.type for target in config.publish.values()] == [
+        "airflow",
+        "dagster",
+        "openlineage",
+        "webhook",
+    ]

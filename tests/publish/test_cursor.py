@@ -48,7 +48,7 @@ def test_each_verdict_goes_out_once_and_in_order(hooked, server):
     hooked.build(DAY)
     assert hooked.publish().sent == 1
     assert told(server) == [(FAILED, DAY), (READY, NEXT), (READY, DAY), (READY, DAY)]
-    assert len({one.headers["Idempotency-Key"] for one in server.accepted}) == 4
+    assert len({request.headers["Idempotency-Key"] for request in server.accepted}) == 4
 
 
 def test_a_readiness_that_no_longer_holds_is_not_told(hooked, server):
@@ -63,7 +63,7 @@ def test_a_readiness_that_no_longer_holds_is_not_told(hooked, server):
     hooked.publish()
     assert told(server) == [("dataset.expired", THIRD), (FAILED, DAY), ("dataset.skipped", NEXT)]
     # Their records say "release", and no longer speak for them.
-    assert ["status" in one.json["data"] for one in server.accepted] == [False, True, True]
+    assert ["status" in request.json["data"] for request in server.accepted] == [False, True, True]
 
 
 def test_an_expiry_needs_no_other_command(hooked, server):
@@ -146,7 +146,7 @@ def test_a_refused_message_is_kept_and_only_its_partition_waits_behind_it(hooked
     for _ in range(2):
         outcome = hooked.publish()
         assert not outcome.up_to_date
-        assert [(one.fate, one.kind) for one in outcome.unsent] == [
+        assert [(unsent.fate, unsent.kind) for unsent in outcome.unsent] == [
             ("refused", "failed"),
             ("refused", "ready"),
         ]
@@ -160,7 +160,7 @@ def test_only_what_was_refused_before_is_dropped_and_it_stays_dropped(hooked, se
     hooked.build(DAY)
     hooked.publish()
     hooked.build(NEXT)
-    fates = [(one.fate, one.partition) for one in hooked.publish(drop_refused=True).unsent]
+    fates = [(unsent.fate, unsent.partition) for unsent in hooked.publish(drop_refused=True).unsent]
     assert fates == [("dropped", DAY), ("refused", NEXT)]
     step(hooked, consume)
     server.answer_next()
@@ -172,7 +172,7 @@ def test_a_message_that_crashes_the_target_does_not_block_it_for_good(hooked, se
     hooked.build(f"{DAY}..{NEXT}")
     server.answer = lambda request: 500 if DAY in request.json["data"].values() else 200
     assert "500" in hooked.publish().error
-    assert [(one.fate, one.partition) for one in hooked.publish().unsent] == [("refused", DAY)]
+    assert [(unsent.fate, unsent.partition) for unsent in hooked.publish().unsent] == [("refused", DAY)]
     assert told(server) == [(READY, NEXT)]
 
 
@@ -208,7 +208,7 @@ def test_concurrent_publishers_send_each_message_once(hooked, server):
     server.answer = lambda _: 200 if server.accepted or waits.acquire(timeout=60) else 404
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(publisher, range(2)))
-    assert sorted((one.up_to_date, one.sent) for one in outcomes) == [(True, 0), (True, 20)]
+    assert sorted((outcome.up_to_date, outcome.sent) for outcome in outcomes) == [(True, 0), (True, 20)]
     assert len(server.requests) == 20
 
 
@@ -233,6 +233,9 @@ def test_a_killed_publisher_held_up_no_writer_and_is_carried_on_from(hooked, ser
             process.kill()
     killed.set()
     assert hooked.publish().up_to_date
-    keys = {(one.json["data"]["partition_key"], one.headers["Idempotency-Key"]) for one in server.requests}
+    keys = {
+        (request.json["data"]["partition_key"], request.headers["Idempotency-Key"])
+        for request in server.requests
+    }
     assert sorted(partition for partition, _ in keys) == [DAY, NEXT, THIRD]
     assert told(server).count((READY, NEXT)) == 2

@@ -14,10 +14,13 @@ def _target(shop, server):
 def reports(server):
     """Each check's name, result and severity, and the kind of each other event."""
     return [
-        (one.json["check_name"].removeprefix("orders:"), one.json["passed"] or one.json["severity"])
-        if "check_name" in one.json
-        else one.path.strip("/").removeprefix("report_asset_")
-        for one in server.accepted
+        (
+            request.json["check_name"].removeprefix("orders:"),
+            request.json["passed"] or request.json["severity"],
+        )
+        if "check_name" in request.json
+        else request.path.strip("/").removeprefix("report_asset_")
+        for request in server.accepted
     ]
 
 
@@ -43,7 +46,7 @@ def test_only_what_passed_looks_passed(shop, server, statuses, release, unique, 
     checks = {("evidence_release", release), ("unique", unique), ("row_count", row_count)}
     assert set(reports(server)[:3]) == checks
     assert reports(server)[3:] == ([] if release == "ERROR" else ["materialization"])
-    assert {one.json["partition"] for one in server.accepted} == {DAY}
+    assert {request.json["partition"] for request in server.accepted} == {DAY}
 
 
 def test_a_bare_word_is_no_release_and_a_skip_takes_it_back(shop, server):
@@ -80,7 +83,7 @@ def test_a_source_is_observed_and_not_materialized(shop, server):
 def test_partitions_are_spelt_as_dagster_spells_them(shop, server, key, spelt):
     shop.build(key)
     shop.publish()
-    assert {one.json["partition"] for one in server.accepted} == {spelt}
+    assert {request.json["partition"] for request in server.accepted} == {spelt}
 
 
 def test_a_deployments_path_token_and_names(shop, server, monkeypatch):

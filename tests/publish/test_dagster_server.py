@@ -21,15 +21,15 @@ import dagster as dg
 
 instance, key = dg.DagsterInstance.get(), dg.AssetKey(["marts", "orders"])
 facts = lambda event: {name: value.value for name, value in event.metadata.items()}
-made = [one.asset_materialization for one in instance.fetch_materializations(key, 100).records]
+made = [entry.asset_materialization for entry in instance.fetch_materializations(key, 100).records]
 history = instance.event_log_storage.get_asset_check_execution_history
 checks = {
-    name: [one.evaluation for one in reversed(history(dg.AssetCheckKey(key, name), 100))]
+    name: [entry.evaluation for entry in reversed(history(dg.AssetCheckKey(key, name), 100))]
     for name in ("evidence_release", "orders:row_count")
 }
 print(json.dumps({
-    "made": [[one.partition, facts(one)] for one in made],
-    **{name: [[one.partition, one.passed or one.severity.value, facts(one)] for one in found]
+    "made": [[entry.partition, facts(entry)] for entry in made],
+    **{name: [[entry.partition, entry.passed or entry.severity.value, facts(entry)] for entry in found]
        for name, found in checks.items()},
 }))
 """
@@ -102,7 +102,10 @@ def test_only_the_released_partition_is_materialized_and_a_recall_fails_its_chec
     shop.build(DAY)
     shop.fail(NEXT)
     shop.build(THIRD, {"orders:unique": None, "orders:row_count": None})
-    assert [(one.up_to_date, one.sent) for one in (shop.publish(), shop.publish())] == [(True, 6), (True, 0)]
+    assert [(outcome.up_to_date, outcome.sent) for outcome in (shop.publish(), shop.publish())] == [
+        (True, 6),
+        (True, 0),
+    ]
     stored = in_dagster(READ_BACK)
     ((partition, facts),) = stored["made"]
     assert (partition, facts["downstream_decision"], facts["dagster/partition_row_count"]) == (
@@ -110,7 +113,11 @@ def test_only_the_released_partition_is_materialized_and_a_recall_fails_its_chec
         "release",
         20,
     )
-    assert [one[:2] for one in stored["evidence_release"]] == [[DAY, True], [NEXT, "ERROR"], [THIRD, "ERROR"]]
+    assert [evaluation[:2] for evaluation in stored["evidence_release"]] == [
+        [DAY, True],
+        [NEXT, "ERROR"],
+        [THIRD, "ERROR"],
+    ]
     passed, failed, skipped = stored["orders:row_count"]
     assert [passed[:2], failed[:2], skipped[:2]] == [[DAY, True], [NEXT, "ERROR"], [THIRD, "WARN"]]
     assert (failed[2]["measurements"], skipped[2]["status"]) == ({"output_rows": 4}, "skipped")
@@ -133,7 +140,8 @@ def test_default_asset_keys_are_those_of_dagster_dbt(tmp_path):
         [BIN / "dbt", "parse"], cwd=tmp_path, env=os.environ | {"DBT_PROFILES_DIR": "."}, check=True
     )
     ours = {
-        one.id: list(one.dagster_key) for one in read_manifest(tmp_path / "target").project.assets.values()
+        asset.id: list(asset.dagster_key)
+        for asset in read_manifest(tmp_path / "target").project.assets.values()
     }
     assert ours == in_dagster(DEFAULT_KEYS, cwd=tmp_path)
     assert len(ours) == 13

@@ -22,9 +22,17 @@ FORMATS = jsonschema_rs.Draft202012Validator(
 @cache
 def validator(url):
     """The client ships OpenLineage's schemas as the classes that were generated from them."""
-    modules = [import_module(f"{generated.__name__}.{one.name}") for one in iter_modules(generated.__path__)]
-    classes = {one for module in modules for one in vars(module).values() if hasattr(one, "_get_schema")}
-    (found,) = [one for one in classes if "_get_schema" in vars(one) and one._get_schema() == url]
+    modules = [
+        import_module(f"{generated.__name__}.{module.name}") for module in iter_modules(generated.__path__)
+    ]
+    classes = {
+        member for module in modules for member in vars(module).values() if hasattr(member, "_get_schema")
+    }
+    (found,) = [
+        candidate
+        for candidate in classes
+        if "_get_schema" in vars(candidate) and candidate._get_schema() == url
+    ]
     schema = msgspec.json.schema(found)
     for name, part in schema["$defs"].items():
         if "properties" in part and (name == found.__name__ or not name.endswith("Facet")):
@@ -34,7 +42,7 @@ def validator(url):
 
 def validated(server):
     """The events, each of which and each of whose facets fits the schema that it names."""
-    events = [one.json for one in server.accepted]
+    events = [request.json for request in server.accepted]
     for event in events:
         validator(event["schemaURL"]).validate(event)
         FORMATS.validate(event | event["run"])
@@ -61,7 +69,7 @@ def test_a_record_is_a_run_with_its_facets(shop, server):
     run_id = generate(shop.workspace, [target]).run_id
     shop.publish()
     start, end = validated(server)
-    assert {one.path for one in server.accepted} == {"/api/v1/lineage"}
+    assert {request.path for request in server.accepted} == {"/api/v1/lineage"}
     assert (start["eventType"], end["eventType"]) == ("START", "COMPLETE")
     assert start["run"]["runId"] == end["run"]["runId"]
     assert (end["job"]["namespace"], end["job"]["name"]) == ("shop", "model.shop.orders.evidence")
@@ -90,7 +98,7 @@ def test_each_check_keeps_its_status(shop, server, statuses, ending, status, sev
     shop.publish()
     _, end = validated(server)
     assertions = end["inputs"][0]["inputFacets"]["dataQualityAssertions"]["assertions"]
-    (unique,) = [one for one in assertions if one["assertion"] == "unique"]
+    (unique,) = [assertion for assertion in assertions if assertion["assertion"] == "unique"]
     assert (end["eventType"], unique["status"], unique["severity"]) == (ending, status, severity)
     assert unique["success"] == (status == "pass")
 
@@ -102,8 +110,8 @@ def test_it_gets_every_record_and_nothing_that_has_none(shop, server):
     server.answer_next(200, 503)
     shop.publish()
     events = validated(server)
-    assert [one["eventType"] for one in events] == ["START", "START", "COMPLETE", "START", "FAIL"]
-    assert len({one["run"]["runId"] for one in events}) == 2
+    assert [event["eventType"] for event in events] == ["START", "START", "COMPLETE", "START", "FAIL"]
+    assert len({event["run"]["runId"] for event in events}) == 2
 
 
 @pytest.mark.parametrize(

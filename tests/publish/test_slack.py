@@ -125,8 +125,8 @@ def test_a_bad_night_of_tables_that_are_rebuilt_whole(chat, statuses, effects):
     chat.artifacts.model("staged").model("mart", ["staged"]).model("shown", ["mart"], materialized="view")
     chat.target({"policy": [{"effects": effects}]})
     titles = []
-    for day, own in ((DAY, {}), (NEXT, statuses), (THIRD, {})):
-        chat.build(day, own)
+    for day, night in ((DAY, {}), (NEXT, statuses), (THIRD, {})):
+        chat.build(day, night)
         titles.append([(title.split()[0], title.split(": ")[1]) for title in chat.news()])
     assert titles == [[], [("staged", "failed")], [("staged", "recovered")]]
 

@@ -97,7 +97,7 @@ def test_it_carries_deadline_alerts_once(hooked, server):
     hooked.fail()
     (alert,) = dispatch(hooked.workspace, partition=DAY).alerts
     server.answer_next(400)
-    assert [(one.kind, one.subject) for one in hooked.publish().unsent] == [("alert", "report")]
+    assert [(unsent.kind, unsent.subject) for unsent in hooked.publish().unsent] == [("alert", "report")]
     assert [hooked.publish().sent for _ in range(2)] == [1, 0]
     assert told(server) == [("consumer.late", DAY)]
     facts = server.accepted[0].json["data"]

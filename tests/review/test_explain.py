@@ -29,8 +29,8 @@ def test_one_screen(workspace, artifacts):
     told = tool.explain(workspace, "staged", DAY, graph=graph, exposures=exposures)
 
     assert (told.metrics, told.exposures) == (["revenue"], ["board"])
-    assert [one.decision for one in told.other_attempts] == ["release"]
-    assert [one.consumer for one in told.relied_on_by] == ["export"]
+    assert [attempt.decision for attempt in told.other_attempts] == ["release"]
+    assert [use.consumer for use in told.relied_on_by] == ["export"]
     assert told.next_command[1:4] == ["build", "--partition", DAY]
     text = explanation_text(told)
     assert all(
@@ -38,6 +38,6 @@ def test_one_screen(workspace, artifacts):
         for part in ("4 rows (at least 10", "commit abc123", "a holiday", "export", "revenue", "board")
     )
     assert len(text.splitlines()) < 40 and "\x1b[2J" not in text
-    assert [(one.asset, one.verdict) for one in below.upstream] == [("model.shop.staged", "blocked")]
+    assert [(cause.asset, cause.verdict) for cause in below.upstream] == [("model.shop.staged", "blocked")]
     assert below.next_command[-3:] == ["--select", "orders", "staged"]
     assert "no evidence" in explanation_text(tool.explain(workspace, "orders", NEXT_DAY))

@@ -154,7 +154,7 @@ def test_the_first_policy_profiles_the_marts_and_says_what_that_costs(tmp_path, 
     rules = load_config(tmp_path / "evidence.yml").policy
     assets = read_manifest(artifacts.build()).project.assets.values()
     policies = {asset.name: policy_for(asset, rules) for asset in assets}
-    assert {name: own.partition_column for name, own in policies.items() if own.profile} == {
+    assert {name: policy.partition_column for name, policy in policies.items() if policy.profile} == {
         "lines": "day",
         "sums": None,
     }

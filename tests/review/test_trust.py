@@ -38,11 +38,13 @@ def shop(artifacts):
 
 
 def trusted(workspace, key=DAY, graph=None, **options):
-    return {one.metric: one for one in tool.trust(workspace, graph or model(), partition=key, **options)}
+    return {
+        answer.metric: answer for answer in tool.trust(workspace, graph or model(), partition=key, **options)
+    }
 
 
 def verdicts(workspace, **options):
-    return {name: one.verdict for name, one in trusted(workspace, **options).items()}
+    return {name: answer.verdict for name, answer in trusted(workspace, **options).items()}
 
 
 def test_no_evidence_is_unknown(local_workspace):
@@ -115,8 +117,8 @@ def test_the_overlay_leaves_the_graph_alone(local_workspace, shop):
     assert overlay["tables"]["table:main.orders"] == "model.shop.orders"
     assert overlay["assets"]["model.shop.staged"]["parents"] == ["source.shop.raw.raw"]
     assert [
-        overlay["verdicts"][one]["verdict"]
-        for one in ("source.shop.raw.raw", "dataset:orders", "metric:people_count")
+        overlay["verdicts"][node]["verdict"]
+        for node in ("source.shop.raw.raw", "dataset:orders", "metric:people_count")
     ] == [*("release", "blocked", "release")]
 
 

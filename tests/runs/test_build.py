@@ -73,7 +73,9 @@ class Story:
         return process.returncode, out, errors
 
     def states(self, key):
-        return {one.dataset.name: one.partitions[0].state for one in list_datasets(self.workspace, key)}
+        return {
+            listed.dataset.name: listed.partitions[0].state for listed in list_datasets(self.workspace, key)
+        }
 
 
 @pytest.fixture(scope="module")

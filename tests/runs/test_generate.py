@@ -26,7 +26,7 @@ def test_the_index_holds_each_digest(local_workspace, shop):
         for path, body in files_in(generated.folder).items()
         if path.name != "index.json"
     }
-    assert {one["name"]: one["sha256"] for one in index["inputs"]} == {
+    assert {file["name"]: file["sha256"] for file in index["inputs"]} == {
         path.name: sha256(body) for path, body in files_in(folder).items()
     }
 
@@ -122,7 +122,7 @@ def test_odd_names_and_keys_stay_apart_inside_the_store(workspace, artifacts):
     for key in keys:
         generate(workspace, [artifacts.build(partition=key)])
     assert all(ask(workspace, f"model.shop.{name}", key).usable for name in names for key in keys)
-    assert [one.valid for one in validate([workspace.store])] == [True] * (len(names) + 2) * len(keys)
+    assert [checked.valid for checked in validate([workspace.store])] == [True] * (len(names) + 2) * len(keys)
 
 
 def test_a_rule_that_matches_nothing_is_pointed_out(local_workspace, shop):

@@ -115,7 +115,7 @@ def test_rows_that_change_between_the_check_and_the_copy_are_not_promoted(story)
     story.sql("update raw.hits set page = 'b' where page is null")
     story.sql(f"update raw.hits set page = 'late' where day = '{FIRST}'")
     built = story.build(BAD)
-    assert [(own.answer.partition, own.answer.verdict) for own in built.rechecked.restated] == [
+    assert [(change.answer.partition, change.answer.verdict) for change in built.rechecked.restated] == [
         (FIRST, "release")
     ]
     story.sql(f"update {story.working} set page = 'by hand' where day = '{BAD}'")

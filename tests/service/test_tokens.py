@@ -43,7 +43,11 @@ def test_each_route_with_no_token_a_revoked_one_and_each_role(api):
     revoked = create_token(api.workspace, "gone", "operate")
     api.get("/v1/events", revoked)
     revoke_token(api.workspace, "gone")
-    described = {(method, path) for path, own in api.get("/openapi.json")["paths"].items() for method in own}
+    described = {
+        (method, path)
+        for path, operations in api.get("/openapi.json")["paths"].items()
+        for method in operations
+    }
     listed = {("post" if body else "get", path.partition("?")[0]) for path, (_, body) in ROUTES.items()}
     assert described ^ listed == {("get", "/healthz"), ("get", "/openapi.json")}
     for path, (needed, body) in ROUTES.items():
@@ -124,7 +128,7 @@ def test_the_commands_keep_tokens_on_record(tool, tmp_path):
         tool("token", "revoke", "airflow", "--by", who)
     tool("token", "create", "airflow", "--role", "produce", "--by", "bo")
     listed = json.loads(tool("token", "list", "--json").stdout)
-    assert [(own["role"], own["created_by"], own["revoked_by"]) for own in listed] == [
+    assert [(token["role"], token["created_by"], token["revoked_by"]) for token in listed] == [
         ("read", "ana", "bo"),
         ("produce", "bo", None),
     ]

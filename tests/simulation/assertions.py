@@ -21,7 +21,7 @@ def assert_each_answer_is_right(simulation):
 
 def _assert_not_known_to_be_bad(simulation, name, day, found, where):
     world, now = simulation.world, simulation.clock.now()
-    parts = [world.rows(name, own) for own in (world.days if day == WHOLE else [day])]
+    parts = [world.rows(name, period) for period in (world.days if day == WHOLE else [day])]
     waivers = [
         waiver for waiver in simulation.waivers if waiver.name in world.above(name) and waiver.until > now
     ]

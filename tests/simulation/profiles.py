@@ -26,7 +26,9 @@ class ProfiledSimulation(Simulation):
             self.world.profiled.clear()
         if run.invocations[0].results:
             wanted = profiling.wanted_by_run(self.ledger.view(), run, list(days), self.ledger.known)
-            self.ledger.record(run, [self._take(own, run.started) for own in wanted if self.takes_profiles])
+            self.ledger.record(
+                run, [self._take(asked, run.started) for asked in wanted if self.takes_profiles]
+            )
 
     def finish_rebuild(self):
         """`build` runs the checks of changed sources and views again, after their profiles."""

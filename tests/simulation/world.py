@@ -113,7 +113,7 @@ class World:
             self._tables[name][key] = replace(rows, bad=True, content=next(self._serial))
         elif rows.bad or (rows.own and self.has_profiles):
             stamp = (name, next(self._serial))
-            inherited = {own: at for own, at in rows.stamps.items() if own != rows.own}
+            inherited = {stamps: at for stamps, at in rows.stamps.items() if stamps != rows.own}
             self._store(
                 name, key, Rows(inherited | {stamp: NEVER}, rows.doubts, bad, stamp, next(self._serial))
             )
@@ -233,7 +233,9 @@ class World:
                 self._view_sql[name] = next(self._serial), has_bug
             # To build it is to say that a recall is dealt with, though it shows the same rows.
             for day in days:
-                if any(f.cause == (name, "recall", day) for own in self.findings.values() for f in own):
+                if any(
+                    f.cause == (name, "recall", day) for finding in self.findings.values() for f in finding
+                ):
                     self._recalls_answered[name, day if node.by_day else WHOLE] = now
                     self.has_hidden_changes = True
             return
@@ -244,17 +246,17 @@ class World:
             if self.is_profiling and content == old.content == self.profiled.get((name, key)):
                 stamp = old.own  # an equal fingerprint: it is the same version
             stamps, doubts = (
-                {own: min(at, now) for own, at in part.items()} for part in (read.stamps, read.doubts)
+                {stamps: min(at, now) for stamps, at in part.items()} for part in (read.stamps, read.doubts)
             )
             if not is_whole and (node.kind != "daily" or not days):
-                inherited = {own: at for own, at in old.stamps.items() if own != old.own}
+                inherited = {stamps: at for stamps, at in old.stamps.items() if stamps != old.own}
                 doubts = _merged([doubts, old.doubts, inherited])
             self._store(name, key, Rows(stamps | {stamp: NEVER}, doubts, read.bad or has_bug, stamp, content))
             self.written_at[name, key] = now
 
     def _store(self, name, key, rows):
         self._tables[name][key] = rows
-        if any(own == name and day in (None, key) for own, _, day in self._failing_since):
+        if any(failing == name and day in (None, key) for failing, _, day in self._failing_since):
             self.suspects[name].add(rows.own)
 
     def _check(self, node, kind, days):

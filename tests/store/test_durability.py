@@ -96,7 +96,7 @@ def test_eight_writers_lose_nothing(workspace, artifacts):
     for writer in writers:
         writer.join()
     assert [writer.exitcode for writer in writers] == [0] * 8
-    assert [one.state for one in tool.show_dataset(workspace, "total").partitions] == ["READY"] * 25
+    assert [state.state for state in tool.show_dataset(workspace, "total").partitions] == ["READY"] * 25
     assert (tool.verify(workspace).ok, tool.verify(workspace).runs) == (True, 25)
 
 

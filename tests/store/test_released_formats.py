@@ -26,7 +26,7 @@ def test_a_version_1_store_opens_and_grows(tmp_path, artifacts):
         ask(workspace, "web/file").state,
         tool.explain(workspace, "orders", DAY).record.output_row_count,
     ) == ("READY", 20)
-    assert [one.valid for one in tool.validate([workspace.store])] == [True] * 4
+    assert [checked.valid for checked in tool.validate([workspace.store])] == [True] * 4
     assert [trigger.partition for trigger in tool.dispatch(workspace).triggers] == [
         NEXT_DAY
     ]  # not both again

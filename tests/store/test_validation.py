@@ -79,7 +79,7 @@ def test_an_archive_validates_after_a_move(local_workspace, artifacts, tmp_path)
     generated = generate(local_workspace, [artifacts.model("orders").build()])
     (archive := tmp_path / "archive").mkdir()
     shutil.move(generated.folder, archive)
-    assert [one.valid for one in validate([archive])] == [True] * 3
+    assert [checked.valid for checked in validate([archive])] == [True] * 3
 
 
 def test_the_schema_describes_every_field():

@@ -48,7 +48,9 @@ def test_an_untouched_store(workspace, runs, artifacts):
 def test_an_edited_record_even_with_its_index_rewritten(workspace, runs):
     path, index = workspace.store / runs[0].records[0].report_path, runs[0].folder / "index.json"
     path.write_text(path.read_text().replace("failed", "passed"))
-    assert [(one.kind, one.where) for one in tool.verify(workspace).problems] == [("edited", str(path))]
+    assert [(problem.kind, problem.where) for problem in tool.verify(workspace).problems] == [
+        ("edited", str(path))
+    ]
     listed = json.loads(index.read_bytes())
     listed["records"][path.name] = sha256(path.read_bytes())
     index.write_text(json.dumps(listed))

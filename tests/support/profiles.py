@@ -55,7 +55,7 @@ class ProfiledShop:
             wanted = profiling.wanted_by_run(
                 view, run, keys, define_project(run.project, self.workspace.config.policy)
             )
-        taken = [self._take(own, run.started) for own in wanted if profiled]
+        taken = [self._take(asked, run.started) for asked in wanted if profiled]
         return record_run(self.workspace, run, keys, False, None, profiles=taken)
 
     def test(self, partition=None, statuses=()):

@@ -22,7 +22,10 @@ def judged(folders, partition=None, policy=(), sources=None, **context):
     writer = RecordWriter(run, Context("run", keys, **context), lambda *_: None)
     works = works_of(run, RunContext("run", keys, writer.missing_dependencies), definitions)
     evaluator = Evaluator.of(definitions.values(), works, run.finished)
-    records = [writer.record(evaluator.evaluate(*slot), own) for slot, own in works_by_slot(works).items()]
+    records = [
+        writer.record(evaluator.evaluate(*slot), slot_works)
+        for slot, slot_works in works_by_slot(works).items()
+    ]
     return by_name([*records, *writer.dependencies.values()])
 
 

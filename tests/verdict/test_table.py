@@ -214,7 +214,10 @@ def test_a_record_holds_measurements_and_its_failed_ancestors_nearest_first(shop
         10,
     )
     assert (staged.output_row_count, staged.relation, staged.model_checksum) == (4, "db.main.staged", "c0de")
-    assert [one.asset_key for one in report.failed_ancestors] == ["model.shop.staged", "source.shop.raw.raw"]
+    assert [ancestor.asset_key for ancestor in report.failed_ancestors] == [
+        "model.shop.staged",
+        "source.shop.raw.raw",
+    ]
 
 
 def test_optional_dependencies_have_no_decision(shop):
@@ -254,4 +257,4 @@ def test_a_long_chain_under_one_failure(artifacts):
     for number in range(1, 2000):
         artifacts.model(f"m{number}", [f"m{number - 1}"], [])
     last = judged(artifacts.build({"m0": "error"}))["m1999"]
-    assert [one.asset_key for one in last.failed_ancestors] == ["model.shop.m0"]
+    assert [ancestor.asset_key for ancestor in last.failed_ancestors] == ["model.shop.m0"]

@@ -42,7 +42,7 @@ def request(site, name, schema, **settings):
     ],
 )
 def test_a_dry_run_gives_each_target_or_its_refusal(site, wanted, expected):
-    planned = plan_promotions(site.project.folder / "target", [request(site, *each) for each in wanted])
+    planned = plan_promotions(site.project.folder / "target", [request(site, *asked) for asked in wanted])
     assert [getattr(target, "cause", None) or target.relation for target in planned] == expected
 
 

@@ -72,7 +72,9 @@ def _origins(traced: Mapping[str, TracedAsset], named: list[Input]) -> dict[str,
     passed_to = defaultdict(list)
     for key, asset in traced.items():
         relation = asset.relation
-        origins[key] = {name: relation.listed(name) or own for name, own in relation.columns if name}
+        origins[key] = {
+            name: relation.listed(name) or spelling for name, spelling in relation.columns if name
+        }
         for origin in (
             relation.rows,
             relation.rest or Origin(),

@@ -49,4 +49,4 @@ class TableNames:
 
     def _may_mean(self, parts: tuple[str, ...], key: str) -> bool:
         pairs = zip(reversed(parts[:-1]), reversed(self._relations[key][:-1]), strict=False)
-        return all(written == own for written, own in pairs)
+        return all(written == actual for written, actual in pairs)

@@ -164,7 +164,7 @@ def _with_catalog(relation: Relation, names: list[str] | None) -> Relation:
         if set(names) != set(traced):
             return relation
     elif relation.has_positions and len(names) == len(traced):
-        return relation.renamed([own or name for own, name in zip(traced, names, strict=True)])
+        return relation.renamed([alias or name for alias, name in zip(traced, names, strict=True)])
     unnamed = relation.listed("")
     columns = []
     for name in dict.fromkeys([*names, *filter(None, traced)]):

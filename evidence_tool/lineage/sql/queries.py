@@ -30,11 +30,11 @@ class Outputs:
         return cls(stars=(".".join(table),))
 
     def declares(self, name: str) -> bool:
-        return any(own == name.casefold() for own, _ in self.named)
+        return any(candidate == name.casefold() for candidate, _ in self.named)
 
     def behind(self, name: str) -> Columns:
-        for own, columns in self.named:
-            if own == name.casefold():
+        for candidate, columns in self.named:
+            if candidate == name.casefold():
                 return columns
         if self.is_ambiguous or not self.stars:
             return None

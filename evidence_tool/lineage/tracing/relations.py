@@ -90,9 +90,9 @@ class Relation:
 
     def listed(self, name: str) -> Origin | None:
         if not self._by_name:
-            for own, origin in self.columns:
-                twin = self._by_name.get(own)
-                self._by_name[own] = combined([twin, origin]) if twin else origin
+            for candidate, origin in self.columns:
+                twin = self._by_name.get(candidate)
+                self._by_name[candidate] = combined([twin, origin]) if twin else origin
         return self._by_name.get(name)
 
     def unlisted(self, name: str) -> Origin | None:
