@@ -97,8 +97,10 @@ class Versions:
             if isinstance(fact, Profiled) and key == failure.key and not fact.failure
             if taint.since <= fact.at <= failure.first_seen
         ]
-        newest = max(profiles, key=lambda fact: fact.at, default=None)
-        recalled = newest and (newest.whole if taint.key == WHOLE else newest.partitions.get(taint.key))
+        if not profiles:
+            return False
+        newest = max(profiles, key=lambda fact: fact.at)
+        recalled = newest.whole if taint.key == WHOLE else newest.partitions.get(taint.key)
         return recalled is not None and recalled.fingerprint == version.fingerprint
 
     def _weigh_failures(self, profile: Profiled) -> None:
