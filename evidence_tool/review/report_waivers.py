@@ -17,6 +17,8 @@ from evidence_tool.verdict.knowledge import KeyRange
 from evidence_tool.verdict.taints import Taint, grants_for
 from evidence_tool.verdict.wording import reason_of
 
+_ROWS_CHANGED = "the rows that it was given for changed"
+
 
 class WaiverStatus(NamedTuple):
     waiver: WaiverGiven
@@ -92,12 +94,11 @@ def _endings(
     if waiver.until and waiver.until <= view.now:
         # A new fingerprint shortens the waiver in the asset's state, and leaves the fact as it was.
         is_as_given = waiver in view.facts_about([asset], WaiverGiven)
-        yield waiver.until, "its time ran out" if is_as_given else "the rows that it was given for changed"
+        yield waiver.until, "its time ran out" if is_as_given else _ROWS_CHANGED
     (key,) = waiver.keys
     ends = [min(taint.until, taint.cleared.get(key, NEVER)) for taint in covered]
     if ends and max(ends) < NEVER:
-        is_own = any(taint.failure.asset == asset for taint in covered)
-        yield max(ends), "the failure was fixed" if is_own else "it was rebuilt from good data"
+        yield _end_of(view, asset, covered, max(ends))
     if ends and max(ends) >= waiver.at:
         return
     # No bad rows stood behind it: it was for a check that did not run, or a failure that proved false.
@@ -107,3 +108,13 @@ def _endings(
             yield fact.at, "a newer run replaced what it covered"
         elif isinstance(fact, Lift):
             yield fact.at, f"{fact.by} lifted the recall"
+
+
+def _end_of(view: LedgerView, asset: str, covered: list[Taint], ended_at: datetime) -> tuple[datetime, str]:
+    checks = {(taint.key, taint.failure.check) for taint in covered if taint.failure.asset == asset}
+    # A new fingerprint ends a waived failure, and starts a like one for the new rows.
+    for taint in view.evaluator.knowledge.state(asset).taints:
+        failure = taint.failure
+        if (taint.since, failure.asset) == (ended_at, asset) and (taint.key, failure.check) in checks:
+            return failure.first_seen, _ROWS_CHANGED
+    return ended_at, "the failure was fixed" if checks else "it was rebuilt from good data"

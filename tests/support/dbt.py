@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import yaml
 
+from evidence_tool.runs.forked import ForkServer
 from tests.support.tools import BIN, ROOT
 
 PACKAGE = ("dbt_project.yml", "macros")
@@ -73,15 +76,8 @@ class Project:
             "DBT_PROFILES_DIR": str(self.folder),
             "PYTHONDONTWRITEBYTECODE": "",  # without cached bytecode, each start takes seconds longer
         }
-        done = subprocess.run(
-            [self.programs / "python", "-c", f"{self.prelude}\n{DBT}", "--no-use-colors", *args],
-            cwd=self.folder,
-            env=os.environ | env | self.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-        )
-        assert done.returncode in (0, 1), done.stdout
+        code, output = self._run(["--no-use-colors", *map(str, args)], os.environ | env | self.env)
+        assert code in (0, 1), output
         results = json.loads(results_file.read_bytes())["results"] if results_file.exists() else []
         by_name = {
             result["unique_id"].split(".")[2]: Result(
@@ -92,7 +88,32 @@ class Project:
             )
             for result in results
         }
-        return Run(done.returncode, done.stdout, by_name)
+        return Run(code, output, by_name)
+
+    def _run(self, args, env):
+        if sys.platform == "linux" and self.programs == BIN and not self.prelude:
+            fork = _fork_server().start(args, env, subprocess.PIPE)
+            output, _ = fork.communicate()
+            return fork.returncode, output.decode()
+        command = [self.programs / "python", "-c", f"{self.prelude}\n{DBT}", *args]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        return done.returncode, done.stdout
+
+
+@cache
+def _fork_server():
+    """Importing dbt is half of a short run, so each worker does it once. It ends when the worker does."""
+    script, env = ROOT / "tests/support/scripts/run_dbt.py", os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    server = ForkServer(str(BIN / "python"), str(script), env)
+    assert server.is_ready()
+    return server
 
 
 def copy_from_root(paths, folder):

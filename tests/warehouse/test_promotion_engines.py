@@ -10,8 +10,7 @@ from tests.support.tools import ROOT
 from tests.warehouse.harness import Site
 from tests.warehouse.nights import AWKWARD, D1, D2, D3, D4, play
 
-SERVERS = ("postgres", "spark", "trino", "snowflake", "redshift")
-
+pytestmark = pytest.mark.integration
 
 REDSHIFT_FUNCTIONS = """
 create function farmFingerprint64(text) returns bigint return hashtextextended($1, 0);
@@ -34,10 +33,7 @@ def act_as_redshift(folder, port):
     )
 
 
-@pytest.fixture(
-    scope="module",
-    params=["duckdb", *(pytest.param(name, marks=pytest.mark.integration) for name in SERVERS)],
-)
+@pytest.fixture(scope="module", params=["duckdb", "postgres", "spark", "trino", "snowflake", "redshift"])
 def nights(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "redshift":
@@ -129,7 +125,6 @@ def test_the_status_table_is_replaced_and_its_text_stays_text(nights):
     ]
 
 
-@pytest.mark.integration
 def test_trino_refuses_a_connector_with_no_atomic_replace(trino_engine, tmp_path):
     site = Site(trino_engine.project(tmp_path)).build({"whole": "select 1 as id"})
     profile = site.profile({"whole": site.request("whole")})["whole"]
