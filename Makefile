@@ -25,6 +25,7 @@ demo: $(VENV)/.demo
 	@echo
 	@$(BIN)/python examples/dashboard.py
 	@echo
+	@$(BIN)/dbt docs generate --quiet
 	@echo "Open these in a browser:"
 	@$(BIN)/evidence_tool report
 	@$(BIN)/evidence_tool lineage view --partition 2026-04-17 --no-open

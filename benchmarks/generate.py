@@ -60,7 +60,7 @@ def main(models, rounds):
         }
         load, peer, large, small, chain, short_chain = compare(commands, rounds).values()
     met = [
-        within("CPU, against json.load", large.seconds / load.seconds, 1),
+        within("CPU, against json.load", large.seconds / load.seconds, 0.7),
         within("memory, against json.load", large.mebibytes / load.mebibytes, 0.6),
         within("CPU, against OpenLineage", large.seconds / peer.seconds, 0.2),
         within("time, for ten times the run", large.seconds / small.seconds, 12),

@@ -1,7 +1,10 @@
 """Dagster: check results for every verdict, and a materialization only for what is ready."""
 
+from collections.abc import Mapping
+
 from evidence_tool.common import partitions
 from evidence_tool.config.settings import DagsterSettings
+from evidence_tool.publish.errors import UnavailableError
 from evidence_tool.publish.http import header_text
 from evidence_tool.publish.notices import Notice
 from evidence_tool.publish.target import Target
@@ -38,9 +41,18 @@ class Dagster(Target[DagsterSettings]):
             version = notice.idempotency_key
             self._report(event, notice, description=notice.reason, data_version=version, metadata=metadata)
 
-    def _report_check(self, notice: Notice, name: str, passed: bool, blocking: bool, facts: object) -> None:
-        severity = "ERROR" if blocking else "WARN"
-        self._report("check", notice, check_name=name, passed=passed, severity=severity, metadata=facts)
+    def _report_check(
+        self, notice: Notice, name: str, passed: bool, blocking: bool, facts: Mapping[str, object]
+    ) -> None:
+        result = {"check_name": name, "passed": passed, "severity": "ERROR" if blocking else "WARN"}
+        try:
+            self._report("check", notice, **result, metadata=facts)
+        except UnavailableError as error:
+            if error.status != 500 or not notice.partitioned:
+                raise
+            # Outside a run, Dagster takes one result of a check for each partition, and fails on the next.
+            metadata = {**facts, "partition_key": notice.partition}
+            self._report("check", notice, **result, metadata=metadata, partition=None)
 
     def _report(self, event: str, notice: Notice, **fields: object) -> None:
         partition = _partition(notice.partition) if notice.partitioned else None

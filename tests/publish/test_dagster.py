@@ -49,7 +49,7 @@ def test_only_what_passed_looks_passed(shop, server, statuses, release, unique, 
     assert {request.json["partition"] for request in server.accepted} == {DAY}
 
 
-def test_a_bare_word_is_no_release_and_a_skip_takes_it_back(shop, server):
+def test_an_unverified_report_is_no_release_and_a_skip_takes_it_back(shop, server):
     shop.produce("crm/feed")
     shop.publish()
     producers.skip(shop.workspace, "feed", DAY)

@@ -127,9 +127,14 @@ def test_only_the_released_partition_is_materialized_and_a_recall_fails_its_chec
         assert shop.publish().sent == 1
     stored = in_dagster(READ_BACK)
     withdrawn, returned = stored["evidence_release"][3:]
-    assert [withdrawn[:2], returned[:2]] == [[DAY, "ERROR"], [DAY, True]]
+    assert [withdrawn[:2], returned[:2]] == [[None, "ERROR"], [None, True]]
+    assert withdrawn[2]["partition_key"] == returned[2]["partition_key"] == DAY
     assert withdrawn[2]["withdrawn"] and withdrawn[2]["reason_codes"] == ["recalled"]
     assert [(key, facts.get("returned")) for key, facts in stored["made"]] == [(DAY, True), (DAY, None)]
+
+    shop.build(NEXT)
+    assert shop.publish().up_to_date
+    assert NEXT in [key for key, _ in in_dagster(READ_BACK)["made"]]
 
 
 def test_default_asset_keys_are_those_of_dagster_dbt(tmp_path):

@@ -17,6 +17,20 @@ create function farmFingerprint64(text) returns bigint return hashtextextended($
 create function convert_timezone(text, text, timestamp) returns timestamp
     return timezone($2, timezone($1, $3));
 """
+# fakesnow describes a temporary table as having no columns.
+PLAIN_STAGE = """
+{% macro snowflake__create_stage(work, name, sql) %}
+    {% do run_query('use schema ' ~ work.promoted.without_identifier()) %}
+    {% do run_query('create table ' ~ name ~ ' as ' ~ sql) %}
+    {{ return(name) }}
+{% endmacro %}
+"""
+# It also keeps tables' comments only in memory, unless this database is there already.
+KEEP_COMMENTS = """
+import duckdb
+connect = duckdb.connect
+duckdb.connect = lambda **options: connect(**options).execute("attach 'comments.db' as _fs_global")
+"""
 
 
 def act_as_redshift(folder, port):
@@ -41,6 +55,10 @@ def nights(request, tmp_path_factory):
     engine = request.getfixturevalue(f"{request.param.replace('redshift', 'postgres')}_engine")
     if request.param == "trino":
         engine = replace(engine, output=engine.output | {"database": "iceberg"})
+    if request.param == "snowflake":
+        (folder / "macros").mkdir()
+        (folder / "macros/plain_stage.sql").write_text(PLAIN_STAGE)
+        engine = replace(engine, prelude=KEEP_COMMENTS + engine.prelude)
     return play(engine, folder)
 
 
@@ -93,7 +111,7 @@ def test_a_partition_can_be_emptied_inspected_or_removed(nights):
 
 
 def test_a_new_column_is_added(nights):
-    assert nights.results[1]["grows"].added_columns == ["Select Me"]
+    assert nights.results[1]["grows"].added_columns in (["Select Me"], ["select me"])  # Trino folds case
     assert [(row[0], row[2]) for row in nights.extra["grown"]] == [("1", "None"), ("12", "8")]
 
 

@@ -18,14 +18,14 @@ DAY, ROWS = "2026-04-01", 2000
 STEPS = 32  # more than a promotion has statements
 # Runs `before(job, step, sql, connection)` ahead of each statement, in dbt's own process.
 HOOK = """
-import collections, os, socket, time
+import collections, os, re, socket, time
 from dbt.adapters.sql import SQLConnectionManager as Manager
 steps, add_query = collections.Counter(), Manager.add_query
 def hooked(self, sql, *args, **kwargs):
     connection = self.get_thread_connection()
     if ".job_" in connection.name:
         job = int(connection.name.rpartition("_")[2])
-        before(job, steps[job], sql.strip(), connection.handle)
+        before(job, steps[job], re.sub(r'^/[*].*?[*]/', '', sql).strip(), connection.handle)
         steps[job] += 1
     return add_query(self, sql, *args, **kwargs)
 Manager.add_query = hooked
