@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 import msgspec
 
@@ -31,8 +31,7 @@ _RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER, VOLUME, NULL_RAT
 
 def read_data_tests(
     nodes: Iterable[tuple[str, Node]], assets: dict[str, Asset], macros: Mapping[str, Macro]
-) -> dict[str, CheckSpec]:
-    checks: dict[str, CheckSpec] = {}
+) -> Iterator[tuple[CheckSpec, Node]]:
     kinds: dict[Hashable, str] = {}  # thousands of tests call the same few macros
     for check_id, node in nodes:
         kind = SINGULAR
@@ -40,8 +39,7 @@ def read_data_tests(
             called = node.depends_on and node.depends_on.macros
             macro_key = generic.namespace, generic.name, called, tuple(check_id.split(".", 2)[:2])
             kind = kinds.get(macro_key) or kinds.setdefault(macro_key, _kind(check_id, node, macros))
-        checks[check_id] = _read_data_test(check_id, node, kind, assets)
-    return checks
+        yield _read_data_test(check_id, node, kind, assets), node
 
 
 def _read_data_test(check_id: str, node: Node, kind: str, assets: dict[str, Asset]) -> CheckSpec:

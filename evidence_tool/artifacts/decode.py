@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,8 +21,15 @@ def decode_file(path: Path, shape: type[T]) -> tuple[T, str]:
     if not path.exists():
         raise EvidenceError(f"{path} does not exist. Run dbt first, or point --target-dir at its output.")
     data = read_bytes(path, limits.ARTIFACT_BYTES)
-    try:
+    with explained(path):
         return _decode(data, shape), hashlib.sha256(data).hexdigest()
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turns an error in decoding the file into one that says what to do."""
+    try:
+        yield
     except msgspec.ValidationError as error:
         raise EvidenceError(
             f"{path} is not the dbt artifact expected there: {error}. Use the file that dbt wrote."

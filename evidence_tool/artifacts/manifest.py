@@ -2,14 +2,16 @@
 
 import hashlib
 import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, ValidationError
+from msgspec.json import Decoder
 
 from evidence_tool.artifacts.assets import ASSET_KINDS, owner_name, read_asset
 from evidence_tool.artifacts.checks import read_data_tests, read_unit_test
-from evidence_tool.artifacts.decode import decode_file
+from evidence_tool.artifacts.decode import decode_file, explained
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.marker import read_marker
 from evidence_tool.artifacts.model import FIVE_CHECKS, Exposure, InputFile, Marker, Project
@@ -18,6 +20,7 @@ from evidence_tool.artifacts.nodes import Macro, Node
 MANIFEST = "manifest.json"
 
 _PARSE_TIME = re.compile(rb'"created_at": ?[0-9.]+')
+_decode_node = Decoder(Node).decode
 
 
 class _Group(Struct):
@@ -27,7 +30,7 @@ class _Group(Struct):
 
 class _File(Struct):
     metadata: Header
-    nodes: dict[str, Node]
+    nodes: dict[str, Raw]  # decoded one at a time, which is quicker than holding them all
     sources: dict[str, Node] | None = None
     unit_tests: dict[str, Node] | None = None
     exposures: dict[str, Node] | None = None
@@ -50,17 +53,18 @@ def read_manifest(target_dir: Path) -> Manifest:
     file, digest = decode_file(path, _File)
     file.metadata.expect("manifest", path)
     owners = {group.name: owner_name(group.owner) for group in (file.groups or {}).values()}
-    nodes = [(key, key.partition(".")[0], node) for key, node in file.nodes.items() if node.enabled]
-    nodes += [(key, "source", node) for key, node in (file.sources or {}).items() if node.enabled]
-    macros = file.macros or {}
-    assets = {
-        key: read_asset(key, kind, node, owners, macros) for key, kind, node in nodes if kind in ASSET_KINDS
-    }
-    checks = read_data_tests(((key, node) for key, kind, node in nodes if kind == "test"), assets, macros)
-    markers = {}
-    for check in checks.values():
+    macros, assets, spines = file.macros or {}, {}, {}
+    sources = [(key, node) for key, node in (file.sources or {}).items() if node.enabled]
+    for key, node in _nodes(file, ASSET_KINDS, path):
+        assets[key] = read_asset(key, key.partition(".")[0], node, owners, macros)
+        if len(node.time_spine) > len("null") or node.name == "metricflow_time_spine":
+            spines[key] = node
+    assets |= {key: read_asset(key, "source", node, owners, macros) for key, node in sources}
+    checks, markers = {}, {}
+    for check, node in read_data_tests(_nodes(file, ("test",), path), assets, macros):
+        checks[check.id] = check
         if check.kind in FIVE_CHECKS:
-            if marker := read_marker(file.nodes[check.id].compiled_code, check.id, path):
+            if marker := read_marker(node.compiled_code, check.id, path):
                 markers[check.id] = marker
             for owner in check.owners:
                 assets[owner].partition_column = assets[owner].partition_column or check.partition_column
@@ -75,19 +79,29 @@ def read_manifest(target_dir: Path) -> Manifest:
         metric_count=len(file.metrics or ()),
         exposures=[Exposure(node.name or key, node.parents) for key, node in (file.exposures or {}).items()],
         functions={key: node.parents for key, node in (file.functions or {}).items()},
-        metrics_digest=_metrics_digest(file) if file.metrics else "",
+        metrics_digest=_metrics_digest(file, spines) if file.metrics else "",
         target_dir=target_dir,
     )
     return Manifest(project, file.metadata.invocation_id, markers, InputFile(MANIFEST, digest))
 
 
-def _metrics_digest(file: _File) -> str:
+def _nodes(file: _File, kinds: Collection[str], path: Path) -> Iterator[tuple[str, Node]]:
+    """The enabled nodes of those kinds."""
+    with explained(path):
+        for key, raw in file.nodes.items():
+            if key.partition(".")[0] in kinds:
+                try:
+                    node = _decode_node(raw)
+                except ValidationError as error:
+                    raise ValidationError(f"{key}: {error}") from error
+                if node.enabled:
+                    yield key, node
+
+
+def _metrics_digest(file: _File, time_spines: dict[str, Node]) -> str:
     digest = hashlib.sha256()
     for _, definition in sorted({**(file.metrics or {}), **(file.semantic_models or {})}.items()):
         digest.update(_PARSE_TIME.sub(b"", bytes(definition)))
-    for key, node in sorted(file.nodes.items()):
-        if len(node.time_spine) > len("null") or node.name == "metricflow_time_spine":
-            digest.update(
-                f"{key} {node.database} {node.schema} {node.alias}".encode() + bytes(node.time_spine)
-            )
+    for key, node in sorted(time_spines.items()):
+        digest.update(f"{key} {node.database} {node.schema} {node.alias}".encode() + bytes(node.time_spine))
     return digest.hexdigest()

@@ -21,6 +21,7 @@ from evidence_tool.cli.options import (
     workspace_options,
 )
 from evidence_tool.cli.output import answer_no_unless, print_json, say
+from evidence_tool.common.collector import collector_paused
 from evidence_tool.common.files import append_text, write_text
 from evidence_tool.render.summary import run_summary
 from evidence_tool.runs import generate as generating
@@ -99,6 +100,7 @@ def _tell(
 @_provenance_options
 @_output_options
 @workspace_options
+@collector_paused()
 def generate(
     workspace: Workspace,
     target_dirs: tuple[Path, ...],

@@ -18,6 +18,7 @@ _DRAFT = ".draft-"
 _MARK = ".unconfirmed-"  # an empty file, from before a run's folder appears until the ledger has the run
 _ABANDONED = ".abandoned"
 _MANY_FILES = 200
+_WRITE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 
 
 def write_folder(store: Path, bundle: Bundle) -> None:
@@ -122,11 +123,14 @@ def _unwritable(store: Path, error: OSError) -> EvidenceError:
 
 
 def _write(path: str, body: bytes, flush: bool) -> None:
-    with open(path, "wb", buffering=0) as file:  # noqa: PTH123 (a Path and a buffer for each file are slow)
+    descriptor = os.open(path, _WRITE, 0o666)  # a file object for each of thousands is slow
+    try:
         while body:
-            body = body[file.write(body) :]
+            body = body[os.write(descriptor, body) :]
         if flush:
-            os.fsync(file.fileno())
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def flush_folder(folder: Path, whole_file_system: bool = False) -> None:
