@@ -136,11 +136,12 @@ def spans(keys: list[str]) -> list[str]:
     return [span(stretch) for stretch in stretches]
 
 
-def enclosing(key: str) -> list[str]:
+@lru_cache(maxsize=1 << 14)
+def enclosing(key: str) -> tuple[str, ...]:
     """The coarser keys that hold this one, nearest first: an hour's day, month and year."""
     period = period_of(key)
     coarser = GRAINS[: GRAINS.index(period.grain)] if period else ()
-    return [key[: _KEY_LENGTH[grain]] for grain in reversed(coarser)]
+    return tuple(key[: _KEY_LENGTH[grain]] for grain in reversed(coarser))
 
 
 def parts(key: str) -> list[str]:
@@ -166,6 +167,7 @@ def overlap(first: str, second: str) -> bool:
     return holds(first, second) or holds(second, first)
 
 
+@lru_cache(maxsize=1 << 14)
 def family(key: str) -> str:
     """What the key divides a table by: `time`, or `by region`. Keys of two families cannot be compared."""
     if key == UNPARTITIONED:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from evidence_tool.common import limits, partitions
+from evidence_tool.common.collector import collector_paused
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import format_time
 from evidence_tool.datasets.trust import Graph, recorded_graphs
@@ -21,6 +22,7 @@ from evidence_tool.store.workspace import Workspace
 __all__ = ["DEFAULT_PARTITIONS", "Cell", "Pool", "Report", "Row", "report"]
 
 
+@collector_paused()
 def report(
     workspace: Workspace,
     partition: str | None = None,

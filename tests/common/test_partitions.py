@@ -24,10 +24,10 @@ def test_refusals(text):
 
 
 def test_grains_nest():
-    assert partitions.enclosing("2026-04-17T06") == ["2026-04-17", "2026-04", "2026"]
+    assert partitions.enclosing("2026-04-17T06") == ("2026-04-17", "2026-04", "2026")
     assert len(partitions.parts("2024-02")) == 29
     assert partitions.parts("2026-04-17")[-1] == "2026-04-17T23"
-    assert partitions.parts("region=emea") == partitions.enclosing("region=emea") == []
+    assert (partitions.parts("region=emea"), partitions.enclosing("region=emea")) == ([], ())
 
 
 @given(st.sets(st.dates(date(2026, 1, 25), date(2026, 2, 5))))
