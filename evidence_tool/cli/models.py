@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def collect_garbage_seldom() -> None:
     """Until the command ends. The collector would scan a large model again and again while it grows."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000, 100)
     click.get_current_context().call_on_close(lambda: gc.set_threshold(*thresholds))
 
 

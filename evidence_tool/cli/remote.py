@@ -4,17 +4,17 @@ import functools
 import inspect
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeAlias, TypeGuard, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from evidence_tool.cli.options import Command, open_workspace, project_dir_option, store_options
 from evidence_tool.common.errors import EvidenceError
-from evidence_tool.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from evidence_tool.service.client import Client
+    from evidence_tool.store.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,10 +62,10 @@ def open_client(given: dict[str, Any], *supported: str) -> "Client | None":
 
 
 def call(
-    function: Callable[Concatenate[Workspace, P], T], place: Place, /, *args: P.args, **kwargs: P.kwargs
+    function: "Callable[Concatenate[Workspace, P], T]", place: Place, /, *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """The function in a workspace, or the client's method of the same name."""
-    if isinstance(place, Workspace):
+    if _is_local(place):
         return function(place, *args, **kwargs)
     method: Callable[..., T] = getattr(place, function.__name__)
     known = inspect.signature(method).parameters
@@ -77,8 +77,14 @@ def call(
 
 def require_local(place: Place, flag: str) -> None:
     """For a flag that needs dbt, or this host's files."""
-    if not isinstance(place, Workspace):
+    if not _is_local(place):
         raise _only_local(flag)
+
+
+def _is_local(place: Place) -> "TypeGuard[Workspace]":
+    from evidence_tool.store.workspace import Workspace  # with SQLAlchemy, which `lineage dump` does without
+
+    return isinstance(place, Workspace)
 
 
 def _only_local(flag: str) -> EvidenceError:

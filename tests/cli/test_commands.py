@@ -142,12 +142,19 @@ def test_progress_shows_on_a_terminal(shop, tmp_path):
     os.close(terminal)
 
 
+def modules_loaded(folder, *words):
+    command = [sys.executable, "-X", "importtime", "-m", "evidence_tool", *words]
+    lines = subprocess.run(command, cwd=folder, capture_output=True, text=True).stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
+
+
+def test_lineage_dump_does_not_load_the_ledger(tmp_path):
+    loaded = modules_loaded(tmp_path, "lineage", "dump", "--model", EXAMPLE_MODEL)
+    assert "sqlglot" in loaded and "sqlalchemy" not in loaded
+
+
 def test_the_gate_loads_nothing_heavy_but_the_ledger(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "evidence_tool", "gate", "orders"]
-    loaded = {
-        line.rpartition("|")[2].strip()
-        for line in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr.splitlines()
-    }
+    loaded = modules_loaded(tmp_path, "gate", "orders")
     assert "sqlalchemy" in loaded and not loaded & {"sqlglot", "jinja2", "rich", "jsonschema", "yaml"}
 
 
