@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from evidence_tool import __version__
+from tests.lineage.models import EXAMPLE_MODEL
 from tests.support.fixtures import files_in
 from tests.support.tools import ROOT
 from tests.support.verdicts import DAY
