@@ -145,7 +145,9 @@ RULES = {
     ),
 }
 
-_TESTS = [f"tests/simulation/test_{name}.py" for name in ("histories", "year", "commands_agree")]
+_TESTS = [
+    f"tests/simulation/test_{name}.py" for name in ("rare_histories", "histories", "year", "commands_agree")
+]
 
 
 def caught_by(folder, module, code, stand_in):

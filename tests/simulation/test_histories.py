@@ -7,7 +7,6 @@ from tests.simulation.ledgers import MemoryLedger
 from tests.simulation.profiles import play_with_profiles
 from tests.simulation.scenarios import DEPTH, POLICY, scenario, seeds
 from tests.simulation.simulation import Simulation
-from tests.simulation.world import Node
 from tests.support.fixtures import HandClock, configure
 
 
@@ -38,13 +37,3 @@ def test_any_history_with_profiles(local_workspace, random):
     nodes, steps = scenario(random)
     note((nodes, steps))
     play_with_profiles(local_workspace, nodes, steps, random)
-
-
-def test_a_recall_after_a_backfill_which_few_random_histories_have(local_workspace):
-    local_workspace.clock = HandClock()
-    configure(local_workspace, policy=POLICY)
-    nodes = [Node("s0", "source", (), ("row_count",)), Node("m0", "dimension", ("s0",), ())]
-    simulation = Simulation(nodes, local_workspace, MemoryLedger)
-    for step in (("night", "build"), ("dbt", "build", (1,)), ("recall", "s0", 0)):
-        simulation.play(step)
-        assertions.assert_each_answer_is_right(simulation)

@@ -113,7 +113,7 @@ class World:
             self._tables[name][key] = replace(rows, bad=True, content=next(self._serial))
         elif rows.bad or (rows.own and self.has_profiles):
             stamp = (name, next(self._serial))
-            inherited = {stamps: at for stamps, at in rows.stamps.items() if stamps != rows.own}
+            inherited = {origin: at for origin, at in rows.stamps.items() if origin != rows.own}
             self._store(
                 name, key, Rows(inherited | {stamp: NEVER}, rows.doubts, bad, stamp, next(self._serial))
             )
@@ -246,10 +246,10 @@ class World:
             if self.is_profiling and content == old.content == self.profiled.get((name, key)):
                 stamp = old.own  # an equal fingerprint: it is the same version
             stamps, doubts = (
-                {stamps: min(at, now) for stamps, at in part.items()} for part in (read.stamps, read.doubts)
+                {origin: min(at, now) for origin, at in part.items()} for part in (read.stamps, read.doubts)
             )
             if not is_whole and (node.kind != "daily" or not days):
-                inherited = {stamps: at for stamps, at in old.stamps.items() if stamps != old.own}
+                inherited = {origin: at for origin, at in old.stamps.items() if origin != old.own}
                 doubts = _merged([doubts, old.doubts, inherited])
             self._store(name, key, Rows(stamps | {stamp: NEVER}, doubts, read.bad or has_bug, stamp, content))
             self.written_at[name, key] = now
