@@ -13,7 +13,7 @@ from evidence_tool.verdict.ancestry import reachable
 from evidence_tool.verdict.build_faults import RECALLED, awaits_reload
 from evidence_tool.verdict.definitions import EXTERNAL, Definition
 from evidence_tool.verdict.judge import Slot
-from evidence_tool.verdict.keys import WHOLE, is_before, may_share_rows
+from evidence_tool.verdict.keys import WHOLE, covers, is_before, may_share_rows
 from evidence_tool.verdict.table import TableState
 from evidence_tool.verdict.taints import Failure, Taint
 
@@ -145,13 +145,14 @@ class _Repair:
         for parent in self._view.graph.parents.get(definition.id, ()):
             by_key = definition.divided and not definition.reads.get(parent) and key != WHOLE
             for taint in self._standing(parent):
-                is_in_the_way = parent in definition.reads and self._spoils_readers(parent, taint)
+                is_in_the_way = parent in definition.reads and self._spoils_reader(parent, taint, key)
                 if (taint.failure in failures or is_in_the_way) and (not by_key or taint.reaches(key)):
                     yield parent, self._key_to_fix(parent, taint, key, by_key)
 
-    def _spoils_readers(self, asset: str, taint: Taint) -> bool:
+    def _spoils_reader(self, asset: str, taint: Taint, key: str) -> bool:
         (passed_on,) = self._knowledge.state(asset).with_grants([taint])
-        return taint.scope == "rows" and not any(grant.until > self._view.now for grant in passed_on.grants)
+        is_waived = any(grant.until > self._view.now and covers(grant.key, key) for grant in passed_on.grants)
+        return taint.scope == "rows" and not is_waived
 
     def _key_to_fix(self, parent: str, taint: Taint, key: str, by_key: bool) -> str:
         """For a reader at `key`. One that reads all needs all rebuilt, where the taint has no bounds."""

@@ -50,6 +50,15 @@ HISTORIES = {
 }
 
 
+def test_the_commands_allow_for_a_waiver_that_does_not_cover_the_reader(local_workspace):
+    local_workspace.clock = HandClock()
+    nodes = [SOURCE, Node("s1", "source", (), ("unique",)), Node("m0", "dimension", ("s0", "s1"))]
+    simulation = Simulation(nodes, local_workspace, MemoryLedger)
+    for step in (("edit", "s1", 0, True), ("recall", "s0", 0), ("waive", "s1", 0, None)):
+        simulation.play(step)
+    assertions.assert_the_commands_finish_the_job(simulation)
+
+
 @pytest.mark.parametrize("name", HISTORIES)
 def test_just_these_days_are_held(local_workspace, name):
     nodes, steps, expected = HISTORIES[name]
