@@ -1,6 +1,7 @@
 import os
 
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 pytest_plugins = [
     "tests.support.fixtures",
@@ -28,3 +29,5 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from the modules imported so far, which depends on the order of the tests.
+providers._get_local_constants = lambda: providers._local_constants

@@ -144,6 +144,7 @@ models:
 """
 
 
+@pytest.mark.integration
 def test_dbt_runs_every_old_test_and_the_new_ones(tmp_path):
     project = user_project(tmp_path)
     for name in ("alike_v1", "alike_v2", "unlike_v1", "unlike_v2", "unlike_v3", "bare"):

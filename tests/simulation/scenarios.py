@@ -3,6 +3,7 @@
 import os
 from datetime import timedelta
 
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.simulation.world import Node
@@ -34,8 +35,10 @@ def scenario(random):
     return nodes, [_step(random, nodes) for _ in range(random.randint(3, 12))]
 
 
-# Not Hypothesis's own random choices, which favour the first few and so make few incidents.
-seeds = st.randoms(use_true_random=True)
+def for_seeds(count):
+    """Gives a test each `seed` up to `count`. Hypothesis's own choice of steps would make few incidents."""
+    count *= DEPTH
+    return lambda test: settings(max_examples=count)(given(seed=st.integers(0, count - 1))(test))
 
 
 def _step(random, nodes):

@@ -1,19 +1,21 @@
 """Random histories on a real ledger, in which every command must give the gate's answer."""
 
-from hypothesis import given, note, settings
+from random import Random
+
+from hypothesis import note
 
 from evidence_tool import Workspace
 from tests.simulation import assertions
 from tests.simulation.commands import Commands
 from tests.simulation.ledgers import RealLedger
-from tests.simulation.scenarios import DEPTH, POLICY, scenario, seeds
+from tests.simulation.scenarios import POLICY, for_seeds, scenario
 from tests.simulation.simulation import Simulation
 from tests.support.fixtures import HandClock
 
 
-@settings(max_examples=6 * DEPTH)
-@given(random=seeds)
-def test_all_commands_agree(tmp_path_factory, server, random):
+@for_seeds(6)
+def test_all_commands_agree(tmp_path_factory, server, seed):
+    random = Random(seed)
     workspace = Workspace(tmp_path_factory.mktemp("history"), clock=HandClock())
     nodes, steps = scenario(random)
     note(nodes)

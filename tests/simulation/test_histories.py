@@ -1,18 +1,20 @@
 """Random histories. `SIMULATION_DEPTH=20 pytest tests/simulation` tries twenty times as many."""
 
-from hypothesis import given, note, settings
+from random import Random
+
+from hypothesis import note
 
 from tests.simulation import assertions
 from tests.simulation.ledgers import MemoryLedger
 from tests.simulation.profiles import play_with_profiles
-from tests.simulation.scenarios import DEPTH, POLICY, scenario, seeds
+from tests.simulation.scenarios import POLICY, for_seeds, scenario
 from tests.simulation.simulation import Simulation
 from tests.support.fixtures import HandClock, configure
 
 
-@settings(max_examples=200 * DEPTH)
-@given(random=seeds)
-def test_any_history(local_workspace, random):
+@for_seeds(200)
+def test_any_history(local_workspace, seed):
+    random = Random(seed)
     local_workspace.clock = HandClock()
     configure(local_workspace, policy=POLICY)
     nodes, steps = scenario(random)
@@ -29,9 +31,9 @@ def test_any_history(local_workspace, random):
     ending(simulation)
 
 
-@settings(max_examples=50 * DEPTH)
-@given(random=seeds)
-def test_any_history_with_profiles(local_workspace, random):
+@for_seeds(50)
+def test_any_history_with_profiles(local_workspace, seed):
+    random = Random(seed)
     local_workspace.clock = HandClock()
     configure(local_workspace, policy=[*POLICY, {"profile": True}])
     nodes, steps = scenario(random)

@@ -45,6 +45,7 @@ def files(folder):
     return {path: path.is_file() and path.stem != "prod" and path.read_bytes() for path in kept}
 
 
+@pytest.mark.integration
 def test_the_users_options_are_honoured_and_their_files_and_hooks_left_alone(site, monkeypatch):
     for name, value in {"DBT_FAIL_FAST": "1", "DBT_DEFER": "1", "DBT_EXCLUDE_RESOURCE_TYPES": "test"}.items():
         monkeypatch.setenv(name, value)
@@ -63,6 +64,7 @@ def test_the_users_options_are_honoured_and_their_files_and_hooks_left_alone(sit
     assert (results["raw.file"].whole.rows, results["raw.file"].whole.fingerprint[-1]) == (2, "2")
 
 
+@pytest.mark.integration
 def test_without_a_manifest_dbt_parses_and_no_other_table_is_taken_for_the_recorded_one(site):
     requests = {
         "events": site.request("events"),

@@ -58,6 +58,7 @@ def test_keys_must_be_single_and_for_one_purpose(site, keys):
         )
 
 
+@pytest.mark.integration
 def test_a_copy_belongs_to_the_asset_that_made_it_and_an_odd_schema_stays_a_name(site, duckdb_engine):
     profiles = site.profile({name: site.request(name) for name in ("orders", "namesake")})
     first, second = (site.promotion(name, profiles[name], ["unpartitioned"], ODD_SCHEMA) for name in profiles)
