@@ -77,7 +77,7 @@ def text(value: Any) -> str | None:
 def owner_name(owner: Any) -> str | None:
     if isinstance(owner, dict):
         return text(owner.get("name")) or text(owner.get("email"))
-    return ", ".join(names(owner)) or None
+    return (owner and ", ".join(names(owner))) or None
 
 
 def _reads_back(asset_id: str, given: Any) -> int | Literal["all"]:
@@ -102,6 +102,8 @@ def _short_name(asset_id: str, node: Node) -> str:
 
 def _merged_meta(node: Node, config: Config) -> Meta:
     """dbt has moved `meta` under `config`, and a source's tables inherit the source's."""
+    if config.meta == node.meta and node.source_meta is None:  # nearly always
+        return node.meta or _NO_META
     metas = [meta for meta in (config.meta, node.meta, node.source_meta) if meta and meta != _NO_META]
     if not metas or metas.count(metas[0]) == len(metas):
         return metas[0] if metas else _NO_META

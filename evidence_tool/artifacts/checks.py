@@ -19,9 +19,9 @@ from evidence_tool.artifacts.model import (
     Asset,
     CheckSpec,
 )
-from evidence_tool.artifacts.nodes import Arguments, Config, Macro, Node
+from evidence_tool.artifacts.nodes import Arguments, Macro, TestConfig, TestNode
 
-_NO_ARGUMENTS, _NO_CONFIG = Arguments(), Config()
+_NO_ARGUMENTS, _NO_CONFIG = Arguments(), TestConfig()
 _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
 _POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
 _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
@@ -30,39 +30,40 @@ _RESERVED = {*FIVE_CHECKS, UNIT, SINGULAR, FRESHNESS, PRODUCER, VOLUME, NULL_RAT
 
 
 def read_data_tests(
-    nodes: Iterable[tuple[str, Node]], assets: dict[str, Asset], macros: Mapping[str, Macro]
-) -> Iterator[tuple[CheckSpec, Node]]:
+    nodes: Iterable[tuple[str, TestNode]], assets: dict[str, Asset], macros: Mapping[str, Macro]
+) -> Iterator[tuple[CheckSpec, TestNode]]:
     kinds: dict[Hashable, str] = {}  # thousands of tests call the same few macros
     for check_id, node in nodes:
         kind = SINGULAR
         if (generic := node.test_metadata) and generic.name:
             called = node.depends_on and node.depends_on.macros
-            macro_key = generic.namespace, generic.name, called, tuple(check_id.split(".", 2)[:2])
+            macro_key = generic.namespace, generic.name, called, check_id[: check_id.find(".", len("test."))]
             kind = kinds.get(macro_key) or kinds.setdefault(macro_key, _kind(check_id, node, macros))
         yield _read_data_test(check_id, node, kind, assets), node
 
 
-def _read_data_test(check_id: str, node: Node, kind: str, assets: dict[str, Asset]) -> CheckSpec:
+def _read_data_test(check_id: str, node: TestNode, kind: str, assets: dict[str, Asset]) -> CheckSpec:
     arguments = (node.test_metadata and node.test_metadata.kwargs) or _NO_ARGUMENTS
     config, parents = node.config or _NO_CONFIG, node.parents
     severity = config.severity.lower() if config.severity else None
     check = CheckSpec(check_id, node.name or check_id, kind, parents, severity, text(arguments.column_name))
-    is_plain = len(parents) == 1 and parents[0] in assets and not assets[parents[0]].foreign
-    if not is_plain:
-        owners = _owners(node, arguments, assets)
-        check.owners = tuple([owner for owner in owners if not assets[owner].foreign])
-    if len(parents) > 1:
-        check.reads = tuple([parent for parent in parents if parent in assets])
+    if len(parents) == 1 and (asset := assets.get(parents[0])):
+        check.owners = () if asset.foreign else (asset.id,)
+    else:
+        owners = [assets[owner] for owner in _owners(node, arguments, assets)]
+        check.owners = tuple([owner.id for owner in owners if not owner.foreign])
+        check.reads = tuple([assets[parent].id for parent in parents if parent in assets])
     if kind in FIVE_CHECKS:
         check.partition_column = text(arguments.partition_column)
     meta = config.meta if config.meta and config.meta.columns else node.meta
     if meta and meta.columns:
         check.about_columns = names(meta.columns)
-    check.filtered, check.signature = bool(config.where), _signature(node, config)
+    if signature := _signature(node, config, severity):
+        check.filtered, check.signature = bool(config.where), signature
     return check
 
 
-def _signature(node: Node, config: Config) -> str | None:
+def _signature(node: TestNode, config: TestConfig, severity: str | None = None) -> str | None:
     """A checksum of what can be edited without changing the test's id: its configs, and its own SQL."""
     checksum = node.checksum if isinstance(node.checksum, str) else node.checksum and node.checksum.checksum
     settings = (
@@ -70,18 +71,18 @@ def _signature(node: Node, config: Config) -> str | None:
         config.where,
         None if config.error_if == "!= 0" else config.error_if,
         None if config.fail_calc == "count(*)" else config.fail_calc,
-        "warn" if (config.severity or "").lower() == "warn" else None,
+        "warn" if severity == "warn" else None,
     )
     return f"{zlib.crc32(msgspec.json.encode(settings)):08x}" if any(settings) else None
 
 
-def read_unit_test(check_id: str, node: Node, assets: dict[str, Asset]) -> CheckSpec:
+def read_unit_test(check_id: str, node: TestNode, assets: dict[str, Asset]) -> CheckSpec:
     tested = (node.tested_node_unique_id,) if node.tested_node_unique_id else node.parents[:1]
     owners = tuple(key for key in tested if key in assets)
     return CheckSpec(check_id, node.name or check_id, UNIT, owners, signature=_signature(node, _NO_CONFIG))
 
 
-def _kind(check_id: str, node: Node, macros: Mapping[str, Macro]) -> str:
+def _kind(check_id: str, node: TestNode, macros: Mapping[str, Macro]) -> str:
     """One of FIVE_CHECKS only if the test runs that check's macro, itself or through a wrapper."""
     generic = node.test_metadata
     if generic is None or not generic.name:
@@ -97,7 +98,7 @@ def _kind(check_id: str, node: Node, macros: Mapping[str, Macro]) -> str:
     return generic.name
 
 
-def _defining_package(check_id: str, node: Node, name: str) -> str:
+def _defining_package(check_id: str, node: TestNode, name: str) -> str:
     """The package of a test that names none. If several define it, dbt lists the one it chose first."""
     called = (node.depends_on and node.depends_on.macros) or ()
     macro_id = next((macro for macro in called if macro.endswith(f".test_{name}")), check_id)
@@ -117,7 +118,7 @@ def _checks_called_by(macro_id: str, macros: Mapping[str, Macro]) -> set[str]:
     return {_OUR_MACROS[called] for called in seen if called in _OUR_MACROS}
 
 
-def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple[str, ...]:
+def _owners(node: TestNode, arguments: Arguments, assets: dict[str, Asset]) -> tuple[str, ...]:
     """A generic test belongs to its `model` argument. A singular test belongs to each asset that it reads.
 
     `attached_node` is where a test was declared. That is another table where two packages have a
@@ -125,7 +126,7 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
     """
     attached = node.attached_node
     parents = tuple(dict.fromkeys(node.parents)) or ((attached,) if attached else ())
-    read = tuple(parent for parent in parents if parent in assets)
+    read = tuple([parent for parent in parents if parent in assets])
     if attached and attached in parents and attached not in assets:
         return ()
     if node.test_metadata is None or len(read) < 2:
@@ -151,7 +152,7 @@ def _owners(node: Node, arguments: Arguments, assets: dict[str, Asset]) -> tuple
     return named or read
 
 
-def _declared_on(node: Node, arguments: Arguments) -> tuple[bool, str]:
+def _declared_on(node: TestNode, arguments: Arguments) -> tuple[bool, str]:
     """Whether the test's `model` is a source, and its name."""
     call = _CALL.search(bytes(arguments.model).decode(errors="replace"))
     if call and (given := _POSITIONAL.findall(call[2])):
@@ -160,7 +161,7 @@ def _declared_on(node: Node, arguments: Arguments) -> tuple[bool, str]:
     return section == "sources", name
 
 
-def _packages_asked_for(node: Node, name: str) -> set[str]:
+def _packages_asked_for(node: TestNode, name: str) -> set[str]:
     """The package of each `ref(package, name)` in the test. Before manifest v9, a ref is a list."""
     try:
         refs = msgspec.json.decode(node.refs, type=list[_Ref | list[str]])

@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Raw, Struct, ValidationError
 from msgspec.json import Decoder
@@ -15,12 +15,13 @@ from evidence_tool.artifacts.decode import decode_file, explained
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.marker import read_marker
 from evidence_tool.artifacts.model import FIVE_CHECKS, Exposure, InputFile, Marker, Project
-from evidence_tool.artifacts.nodes import Macro, Node
+from evidence_tool.artifacts.nodes import Macro, Node, TestNode
 
 MANIFEST = "manifest.json"
 
 _PARSE_TIME = re.compile(rb'"created_at": ?[0-9.]+')
-_decode_node = Decoder(Node).decode
+_ASSET_PREFIXES = tuple(f"{kind}." for kind in ASSET_KINDS)
+_N = TypeVar("_N", Node, TestNode)
 
 
 class _Group(Struct):
@@ -32,7 +33,7 @@ class _File(Struct):
     metadata: Header
     nodes: dict[str, Raw]  # decoded one at a time, which is quicker than holding them all
     sources: dict[str, Node] | None = None
-    unit_tests: dict[str, Node] | None = None
+    unit_tests: dict[str, TestNode] | None = None
     exposures: dict[str, Node] | None = None
     macros: dict[str, Macro] | None = None
     metrics: dict[str, Raw] | None = None
@@ -54,23 +55,22 @@ def read_manifest(target_dir: Path) -> Manifest:
     file.metadata.expect("manifest", path)
     owners = {group.name: owner_name(group.owner) for group in (file.groups or {}).values()}
     macros, assets, spines = file.macros or {}, {}, {}
-    sources = [(key, node) for key, node in (file.sources or {}).items() if node.enabled]
-    for key, node in _nodes(file, ASSET_KINDS, path):
+    for key, node in _enabled(_decoded(file, _ASSET_PREFIXES, Node, path)):
         assets[key] = read_asset(key, key.partition(".")[0], node, owners, macros)
         if len(node.time_spine) > len("null") or node.name == "metricflow_time_spine":
             spines[key] = node
-    assets |= {key: read_asset(key, "source", node, owners, macros) for key, node in sources}
+    for key, node in _enabled((file.sources or {}).items()):
+        assets[key] = read_asset(key, "source", node, owners, macros)
     checks, markers = {}, {}
-    for check, node in read_data_tests(_nodes(file, ("test",), path), assets, macros):
+    for check, test in read_data_tests(_enabled(_decoded(file, ("test.",), TestNode, path)), assets, macros):
         checks[check.id] = check
         if check.kind in FIVE_CHECKS:
-            if marker := read_marker(node.compiled_code, check.id, path):
+            if marker := read_marker(test.compiled_code, check.id, path):
                 markers[check.id] = marker
             for owner in check.owners:
                 assets[owner].partition_column = assets[owner].partition_column or check.partition_column
-    for key, node in (file.unit_tests or {}).items():
-        if node.enabled:
-            checks[key] = read_unit_test(key, node, assets)
+    for key, test in _enabled((file.unit_tests or {}).items()):
+        checks[key] = read_unit_test(key, test, assets)
     project = Project(
         name=file.metadata.project_name
         or next((key.split(".")[1] for key in assets if "." in key), "default"),
@@ -85,17 +85,20 @@ def read_manifest(target_dir: Path) -> Manifest:
     return Manifest(project, file.metadata.invocation_id, markers, InputFile(MANIFEST, digest))
 
 
-def _nodes(file: _File, kinds: Collection[str], path: Path) -> Iterator[tuple[str, Node]]:
-    """The enabled nodes of those kinds."""
+def _decoded(file: _File, prefixes: tuple[str, ...], shape: type[_N], path: Path) -> Iterator[tuple[str, _N]]:
+    decode = Decoder(shape).decode
     with explained(path):
         for key, raw in file.nodes.items():
-            if key.partition(".")[0] in kinds:
+            if key.startswith(prefixes):
                 try:
-                    node = _decode_node(raw)
+                    node = decode(raw)
                 except ValidationError as error:
                     raise ValidationError(f"{key}: {error}") from error
-                if node.enabled:
-                    yield key, node
+                yield key, node
+
+
+def _enabled(nodes: Iterable[tuple[str, _N]]) -> Iterator[tuple[str, _N]]:
+    return (entry for entry in nodes if (config := entry[1].config) is None or config.enabled is not False)
 
 
 def _metrics_digest(file: _File, time_spines: dict[str, Node]) -> str:

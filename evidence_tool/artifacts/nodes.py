@@ -17,7 +17,6 @@ class Meta(Struct, gc=False, frozen=True):
     dagster: Any = None
     builds_by_partition: Any = None
     reads_back: Any = None
-    columns: Any = None
 
 
 class Config(Struct, gc=False, frozen=True):
@@ -26,14 +25,10 @@ class Config(Struct, gc=False, frozen=True):
     schema: Any = None
     incremental_strategy: str | None = None
     batch_size: str | None = None
-    severity: str | None = None
     event_time: Any = None
     unique_key: Any = None
     partition_by: Any = None
     location: Any = None
-    where: Any = None
-    error_if: Any = None
-    fail_calc: Any = None
     full_refresh: Any = None
     post_hook: Raw = field(default=NULL, name="post-hook")
     meta: Meta | None = None
@@ -83,8 +78,18 @@ class External(Struct, gc=False):
     location: Any = None
 
 
-class Node(Struct, gc=False):
+class _AnyNode(Struct, gc=False):
     name: str | None = None
+    depends_on: DependsOn | None = None
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return (self.depends_on and self.depends_on.nodes) or ()
+
+
+class Node(_AnyNode, gc=False):
+    """Any node but a test."""
+
     version: Any = None
     source_name: str | None = None
     original_file_path: str | None = None
@@ -99,24 +104,36 @@ class Node(Struct, gc=False):
     config: Config | None = None
     meta: Meta | None = None
     source_meta: Meta | None = None
-    depends_on: DependsOn | None = None
-    checksum: Checksum | str | None = None  # text for a unit test
+    checksum: Checksum | str | None = None
     columns: dict[str, Column] | None = None
     freshness: Freshness | None = None
     external: External | None = None
-    attached_node: str | None = None
-    tested_node_unique_id: str | None = None
-    file_key_name: str | None = None
-    test_metadata: TestMetadata | None = None
-    refs: Raw = NULL
-    compiled_code: Raw = NULL
     raw_code: Raw = NULL
     time_spine: Raw = NULL
 
-    @property
-    def parents(self) -> tuple[str, ...]:
-        return (self.depends_on and self.depends_on.nodes) or ()
 
-    @property
-    def enabled(self) -> bool:
-        return self.config is None or self.config.enabled is not False
+class TestMeta(Struct, gc=False, frozen=True):
+    columns: Any = None
+
+
+class TestConfig(Struct, gc=False, frozen=True):
+    enabled: Any = True
+    meta: TestMeta | None = None
+    severity: str | None = None
+    where: Any = None
+    fail_calc: Any = None
+    error_if: Any = None
+
+
+class TestNode(_AnyNode, gc=False):
+    """A data test or a unit test. Most nodes are, so no more of them is decoded than is needed."""
+
+    checksum: Checksum | str | None = None  # text for a unit test
+    config: TestConfig | None = None
+    meta: TestMeta | None = None
+    refs: Raw = NULL
+    compiled_code: Raw = NULL
+    file_key_name: str | None = None
+    attached_node: str | None = None
+    test_metadata: TestMetadata | None = None
+    tested_node_unique_id: str | None = None

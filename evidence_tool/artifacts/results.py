@@ -13,7 +13,16 @@ from evidence_tool.artifacts.decode import decode_file
 from evidence_tool.artifacts.header import Header
 from evidence_tool.artifacts.manifest import Manifest
 from evidence_tool.artifacts.marker import read_marker
-from evidence_tool.artifacts.model import FIVE_CHECKS, Asset, InputFile, Invocation, Outcome, Project, Result
+from evidence_tool.artifacts.model import (
+    FIVE_CHECKS,
+    Asset,
+    InputFile,
+    Invocation,
+    Marker,
+    Outcome,
+    Project,
+    Result,
+)
 from evidence_tool.artifacts.nodes import NULL
 from evidence_tool.artifacts.variables import parse_vars, partition_var
 from evidence_tool.common import partitions
@@ -62,7 +71,7 @@ class _Batches(Struct, gc=False):
 class _Result(Struct, gc=False):
     unique_id: str
     status: Any = None
-    timing: list[_Timing] | None = None
+    timing: tuple[_Timing, ...] | None = None
     failures: Any = None
     batch_results: _Batches | None = None
     compiled_code: Raw = NULL
@@ -112,14 +121,13 @@ def read_results(target_dir: Path, manifest: Manifest) -> tuple[Invocation, Inpu
         full_refresh=bool(args.full_refresh),
         target=text(args.target),
     )
-    for raw in file.results:
-        if result := _result(raw, invocation, manifest, path):
-            invocation.results[raw.unique_id] = result
+    _add_results(file.results, invocation, manifest, path)
     if args.defer and args.favor_state:
         _discount_deferred(invocation, manifest.project)
-    invocation.empty_or_sampled = _empty_or_sampled(header, args, invocation)
+    markers = [result.marker for result in invocation.results.values() if result.marker]
+    invocation.empty_or_sampled = _empty_or_sampled(header, args, command, markers)
     try:
-        invocation.keys = _measured_keys(invocation) or partition_var(parse_vars(args.vars))
+        invocation.keys = _measured_keys(markers) or partition_var(parse_vars(args.vars))
     except EvidenceError as error:
         raise EvidenceError(f"{path}: {error}") from error
     return invocation, InputFile(RUN_RESULTS, digest)
@@ -144,37 +152,42 @@ def _minus(moment: datetime, seconds: float | None) -> datetime:
         return moment
 
 
-def _result(raw: _Result, invocation: Invocation, manifest: Manifest, path: Path) -> Result | None:
-    kind = raw.unique_id.partition(".")[0]
-    is_test = kind in ("test", "unit_test")
-    if not (is_test or kind == "operation" or kind in ASSET_KINDS):
-        return None
-    timing = raw.timing
+def _add_results(raws: list[_Result], invocation: Invocation, manifest: Manifest, path: Path) -> None:
+    assets, checks, results = manifest.project.assets, manifest.project.checks, invocation.results
+    for raw in raws:
+        node = raw.unique_id
+        if node.startswith(("test.", "unit_test.")):
+            result, spec = _result(raw, _TEST, invocation), checks.get(node)
+            results[spec.id if spec else node] = result  # one copy of each id
+            if result.outcome in ("warn", "fail") and type(raw.failures) is int:
+                result.failures = raw.failures
+            if spec and spec.kind in FIVE_CHECKS and result.outcome in ("success", "warn", "fail"):
+                result.marker = read_marker(raw.compiled_code, node, path)
+                if result.marker is None and not invocation.mismatched:
+                    result.marker = manifest.markers.get(node)
+        elif node.startswith("operation."):
+            results[node] = _result(raw, _BUILD, invocation)
+        elif node.partition(".")[0] in ASSET_KINDS:
+            asset = assets.get(node) or assets.setdefault(node, unlisted_asset(node))
+            if asset.has_build:  # dbt 2.0 lists healthy ephemeral models as skipped
+                results[asset.id] = _build_result(raw, asset, invocation)
+
+
+def _result(raw: _Result, outcomes: dict[str, Outcome], invocation: Invocation) -> Result:
+    timing, status = raw.timing, str(raw.status)
     finished = utc((timing and timing[-1].completed_at) or invocation.finished)
-    result = Result(
-        outcome=(_TEST if is_test else _BUILD).get(str(raw.status).lower(), "unknown"),
-        started=min(utc((timing and timing[0].started_at) or finished), finished),
-        finished=finished,
-    )
-    if is_test:
-        if result.outcome in ("warn", "fail") and type(raw.failures) is int:
-            result.failures = raw.failures
-        spec = manifest.project.checks.get(raw.unique_id)
-        if spec and spec.kind in FIVE_CHECKS and result.outcome in ("success", "warn", "fail"):
-            result.marker = read_marker(raw.compiled_code, raw.unique_id, path)
-            if result.marker is None and not invocation.mismatched:
-                result.marker = manifest.markers.get(raw.unique_id)
-    elif kind != "operation":
-        assets = manifest.project.assets
-        if raw.unique_id not in assets:
-            assets[raw.unique_id] = unlisted_asset(raw.unique_id)
-        if not assets[raw.unique_id].has_build:  # dbt 2.0 lists healthy ephemeral models as skipped
-            return None
-        if assets[raw.unique_id].changes in ("view", "whole") and len(raw.compiled_code) > len("null"):
-            sql = str(msgspec.json.decode(raw.compiled_code))
-            result.sql_digest = hashlib.sha256(sql.encode()).hexdigest()[:16]
-        if raw.batch_results and result.outcome != "unknown":
-            result.batches = _batches(raw.batch_results, assets[raw.unique_id], raw.status)
+    started = utc((timing and timing[0].started_at) or finished)
+    outcome = outcomes.get(status) or outcomes.get(status.lower(), "unknown")
+    return Result(outcome, started if started < finished else finished, finished)
+
+
+def _build_result(raw: _Result, asset: Asset, invocation: Invocation) -> Result:
+    result = _result(raw, _BUILD, invocation)
+    if asset.changes in ("view", "whole") and len(raw.compiled_code) > len("null"):
+        sql = str(msgspec.json.decode(raw.compiled_code))
+        result.sql_digest = hashlib.sha256(sql.encode()).hexdigest()[:16]
+    if raw.batch_results and result.outcome != "unknown":
+        result.batches = _batches(raw.batch_results, asset, raw.status)
     return result
 
 
@@ -208,20 +221,15 @@ def _warnings_are_errors(args: _Args) -> bool:
     return bool(args.warn_error) or everything or "LogTestResult" in str(raised)
 
 
-def _empty_or_sampled(header: Header, args: _Args, invocation: Invocation) -> bool | None:
-    shown = [
-        result.marker.run_flags
-        for result in invocation.results.values()
-        if result.marker and result.marker.run_flags
-    ]
+def _empty_or_sampled(header: Header, args: _Args, command: str, markers: list[Marker]) -> bool | None:
+    shown = [marker.run_flags for marker in markers if marker.run_flags]
     if args.empty or args.sample or any(flags.empty or flags.sample for flags in shown):
         return True
     records_flags = (header.dbt_version or "").startswith(("0.", "1.")) or args.empty is not None
-    return False if records_flags or shown or invocation.command == "test" else None
+    return False if records_flags or shown or command == "test" else None
 
 
-def _measured_keys(invocation: Invocation) -> list[str]:
-    markers = [result.marker for result in invocation.results.values() if result.marker]
+def _measured_keys(markers: list[Marker]) -> list[str]:
     # A microbatch model's readings can be of another grain than the run's key.
     keys = {
         reading.key

@@ -21,7 +21,7 @@ from evidence_tool.cli.options import (
     workspace_options,
 )
 from evidence_tool.cli.output import answer_no_unless, print_json, say
-from evidence_tool.common.collector import collector_paused
+from evidence_tool.common.collector import before_exit
 from evidence_tool.common.files import append_text, write_text
 from evidence_tool.render.summary import run_summary
 from evidence_tool.runs import generate as generating
@@ -100,7 +100,7 @@ def _tell(
 @_provenance_options
 @_output_options
 @workspace_options
-@collector_paused()
+@before_exit()
 def generate(
     workspace: Workspace,
     target_dirs: tuple[Path, ...],

@@ -1,8 +1,11 @@
-"""Pausing Python's cycle collector."""
+"""Saving the time that Python takes to scan and to free a large project's objects."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_kept: ContextVar[list[object] | None] = ContextVar("kept", default=None)
 
 
 @contextmanager
@@ -15,3 +18,25 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def before_exit() -> Iterator[None]:
+    """For a short command. What it passes to `keep` is left for the end of the process to give back."""
+    kept: list[object] = []
+    kept.append(kept)  # only the collector frees a cycle
+    token = _kept.set(kept)
+    with collector_paused():
+        try:
+            yield
+        finally:
+            _kept.reset(token)
+            # This moves all objects to the generation that is seldom scanned.
+            gc.freeze()
+            gc.unfreeze()
+
+
+def keep(*values: object) -> None:
+    """Under `before_exit`, do not free these one by one, which takes a fifteenth of a large `generate`."""
+    if (kept := _kept.get()) is not None:
+        kept += values

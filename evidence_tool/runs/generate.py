@@ -13,7 +13,7 @@ from msgspec import Struct
 from evidence_tool.artifacts.model import Run
 from evidence_tool.artifacts.project import dbt_env, default_target, find_target_dir
 from evidence_tool.artifacts.run import read_run
-from evidence_tool.common.collector import collector_paused
+from evidence_tool.common.collector import collector_paused, keep
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import count as counted
 from evidence_tool.common.text import join_truncated
@@ -144,6 +144,7 @@ def record_run(
     folders.confirm(workspace.store, [*unconfirmed, bundle.run_id])
     result = _result(workspace, run, bundle.run_id, bundle.records, context.dry_run)
     result.superseded = judged.superseded
+    keep(run, judge, judged, bundle)
     return result
 
 

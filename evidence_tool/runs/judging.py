@@ -19,6 +19,7 @@ from evidence_tool.verdict.evaluation import Evaluation, with_block
 from evidence_tool.verdict.evaluator import Evaluator
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.judge import Context, RecordWriter, Slot, works_by_slot
+from evidence_tool.verdict.observed import assets_with_results
 from evidence_tool.verdict.policy import Rule
 from evidence_tool.verdict.record import Record
 from evidence_tool.verdict.works import RunContext, works_of
@@ -125,9 +126,7 @@ class RunJudge:
 
 
 def _with_results(run: Run) -> set[str]:
-    checks = run.project.checks
-    nodes = {node for invocation in run.invocations for node in invocation.results}
-    return nodes.union(*(checks[node].owners for node in nodes if node in checks))
+    return set().union(*(assets_with_results(run.project, invocation) for invocation in run.invocations))
 
 
 def _evaluated(evaluator: Evaluator, slots: Sequence[Slot]) -> _Evaluations:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from types import NoneType
 
 from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine, exc
 
@@ -16,6 +17,9 @@ from evidence_tool.store.errors import LedgerBusyError, LedgerError
 _SLICE_SECONDS = 0.2  # SQLite ignores Ctrl-C while it waits, so it waits a little at a time
 _RECOVERY_SECONDS = 10  # all that a reader waits for: the repair of the log after a crash
 _REMEDY = "Check --store, its permissions and the free space."
+
+# The driver searches anew for how to bind each None, which is a third of the time of inserting events.
+sqlite3.register_adapter(NoneType, lambda _: None)
 
 
 class SqliteFile(Database):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from evidence_tool.artifacts.model import Changes
 from evidence_tool.verdict.definitions import Definition, Lookback
@@ -12,7 +13,7 @@ from evidence_tool.verdict.keys import WHOLE, shifted_keys
 EVERY_PARTITION = (WHOLE,)
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True, order=True, gc=False):
     at: datetime
     keys: tuple[str, ...]
     origin: str  # the dbt invocation, if any
@@ -47,7 +48,9 @@ def own_changes(
             changes.append(Change(max(found.values()), tuple(found), ""))
         elif isinstance(fact, Work) and (fact.wrote or fact.half_written or definition.is_ephemeral):
             works.append(fact)
-    for work in sorted(works, key=lambda work: (work.built_at, work.at, work.invocation)):
+    if len(works) > 1:
+        works.sort(key=lambda work: (work.built_at, work.at, work.invocation))
+    for work in works:
         is_view = kind_of(work, definition) == "view"
         new = f"{(work.relation or '').casefold()} {work.sql_digest or work.checksum if is_view else ''}"
         at = work.built_at if work.build else work.started
@@ -70,7 +73,7 @@ def seen_through(view: Definition, lookback: Lookback, changes: Iterable[Change]
             later = {
                 shifted for key in change.keys for shifted in shifted_keys(key, range(lookback + 1), "day")
             }
-            yield change._replace(keys=tuple(sorted(later)))
+            yield Change(change.at, tuple(sorted(later)), change.origin)
         else:
             yield change
 

@@ -1,53 +1,44 @@
 """What a run shows of each asset: its results, and the partitions that they are about."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from evidence_tool.artifacts.model import Asset, CheckSpec, Invocation, Result, Run
+from evidence_tool.artifacts.model import Asset, CheckSpec, Invocation, Project, Result, Run
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import join_truncated
 
 
-class NodeResult(NamedTuple):
-    invocation: Invocation
-    result: Result
-
-
 class Observed(Struct, gc=False):
-    """An asset's builds, and each of its checks with its results. All are oldest first."""
-
     asset: Asset
-    builds: list[NodeResult]
-    checks: list[tuple[CheckSpec, list[NodeResult]]]
+    checks: list[CheckSpec]  # all that it declares, by id
+    invocations: list[Invocation]  # those with a result of its own or of one of its checks, oldest first
+
+    def results_of(self, node: str) -> list[Result]:
+        return [invocation.results[node] for invocation in self.invocations if node in invocation.results]
 
 
-def results_by_node(run: Run) -> dict[str, list[NodeResult]]:
-    found: dict[str, list[NodeResult]] = defaultdict(list)
+def observe(run: Run) -> list[Observed]:
+    """The assets for which the run holds a result, their own or a check's, by id."""
+    assets, checks = run.project.assets, run.project.checks
+    found = {asset_id: Observed(assets[asset_id], [], []) for asset_id in sorted(assets)}
+    for check_id in sorted(checks):
+        for owner in (spec := checks[check_id]).owners:
+            if seen := found.get(owner):
+                seen.checks.append(spec)
     for invocation in run.invocations:
-        for node, result in invocation.results.items():
-            found[node].append(NodeResult(invocation, result))
-    if len(run.invocations) > 1:
-        for results in found.values():
-            results.sort(key=lambda seen: seen.result.finished)
-    return dict(found)
+        for asset_id in assets_with_results(run.project, invocation):
+            found[asset_id].invocations.append(invocation)
+    return [seen for seen in found.values() if seen.invocations]
 
 
-def observe(run: Run, by_node: dict[str, list[NodeResult]]) -> list[Observed]:
-    """The assets for which the run holds a result, their own or a check's."""
-    checks: dict[str, list[tuple[CheckSpec, list[NodeResult]]]] = defaultdict(list)
-    for check_id, spec in sorted(run.project.checks.items()):
-        for owner in spec.owners:
-            checks[owner].append((spec, by_node.get(check_id, [])))
-    return [
-        Observed(asset, by_node.get(asset_id, []), checks[asset_id])
-        for asset_id, asset in sorted(run.project.assets.items())
-        if asset_id in by_node or any(results for _, results in checks[asset_id])
-    ]
+def assets_with_results(project: Project, invocation: Invocation) -> set[str]:
+    """Their own, or those of their checks."""
+    checks, results = project.checks, invocation.results
+    owners = {owner for spec in map(checks.get, results) if spec for owner in spec.owners}
+    return (project.assets.keys() & results.keys()) | (project.assets.keys() & owners)
 
 
 def run_keys(run: Run, partition: str | None) -> list[str]:
@@ -74,17 +65,17 @@ def keys_at_grain(asset: Asset, keys: list[str]) -> list[str]:
 
 def record_keys(seen: Observed, keys: list[str], last_batches: Sequence[str]) -> list[str]:
     """The partitions for which a partitioned asset gets a record."""
-    own = keys_at_grain(seen.asset, keys)
-    if batches := {key for _, result in seen.builds for key in result.batches or ()}:
+    own, builds = keys_at_grain(seen.asset, keys), seen.results_of(seen.asset.id)
+    if batches := {key for result in builds for key in result.batches or ()}:
         measured = {
             reading.key
-            for _, results in seen.checks
-            for _, result in results
+            for spec in seen.checks
+            for result in seen.results_of(spec.id)
             for reading in (result.marker.partitions if result.marker else ())
             if reading.key
         }
         return sorted(batches.union(keys_at_grain(seen.asset, sorted(measured))))
     # `dbt test` lists no batches: it is about those that the last build wrote.
-    if not seen.builds and last_batches and (not own or not set(own).isdisjoint(last_batches)):
+    if not builds and last_batches and (not own or not set(own).isdisjoint(last_batches)):
         own = sorted({*own, *last_batches})
     return own or [UNPARTITIONED]

@@ -14,7 +14,7 @@ from evidence_tool.artifacts.model import (
 )
 from evidence_tool.common import partitions
 from evidence_tool.common.partitions import UNPARTITIONED
-from evidence_tool.verdict.record import Check, Status
+from evidence_tool.verdict.record import Check, Scope, Status
 
 _RANK: dict[Level, int] = {"pass": 0, "warn": 1, "fail": 2}
 _TOLD: dict[Outcome, tuple[Status, str | None]] = {
@@ -30,8 +30,25 @@ def not_run(spec: CheckSpec, reason: str) -> Check:
     return Check(spec.name, "skipped", spec.kind, spec.id, reason, spec.severity, column=spec.column)
 
 
+def unmeasured(spec: CheckSpec, result: Result) -> Check:
+    """The entry of a check with no measurements of its own. It is the same for every partition."""
+    if result.outcome not in _TOLD:
+        return not_run(spec, "skipped_by_dbt")
+    check = _entry(spec, result, result.outcome, None if spec.kind == UNIT else "table")
+    if result.failures is not None and spec.kind != UNIT:
+        check.measurements = {"failures": result.failures}
+    return check
+
+
+def _entry(spec: CheckSpec, result: Result, outcome: Outcome, scope: Scope | None = None) -> Check:
+    status, reason = _TOLD[outcome]
+    check = Check(spec.name, status, spec.kind, spec.id, reason, spec.severity, scope)
+    check.finished_at, check.column, check.signature = result.finished, spec.column, spec.signature
+    return check
+
+
 class CheckRun:
-    """One result of a check on one asset."""
+    """One result of one of the five checks, or of source freshness, on one asset."""
 
     __slots__ = ("_by_key", "_worst", "asset", "invocation", "result", "spec")
 
@@ -52,29 +69,21 @@ class CheckRun:
             return not_run(spec, "skipped_by_dbt")
         if result.marker and result.marker.partitions:  # none under --empty
             return self._measured(result.marker, key)
-        check = self._entry(result.outcome)
-        if spec.kind in FIVE_CHECKS:
-            if not self.invocation.worked_on(key):
-                return not_run(spec, "other_partition")
-            if self.asset.kind == "model" and not self.asset.has_build:  # ephemeral: the plain query
-                scoped = self.invocation.keys and self.asset.partition_column and self.asset.partitioned
-                check.scope = "partition" if scoped else "table"
-        elif spec.kind != UNIT:
-            check.scope = "table"
-            check.measurements = None if result.failures is None else {"failures": result.failures}
-        return check
-
-    def _entry(self, outcome: Outcome) -> Check:
-        spec, (status, reason) = self.spec, _TOLD[outcome]
-        check = Check(spec.name, status, spec.kind, spec.id, reason, spec.severity)
-        check.finished_at, check.column, check.signature = self.result.finished, spec.column, spec.signature
+        if spec.kind not in FIVE_CHECKS:
+            return unmeasured(spec, result)
+        if not self.invocation.worked_on(key):
+            return not_run(spec, "other_partition")
+        check = _entry(spec, result, result.outcome)
+        if self.asset.kind == "model" and not self.asset.has_build:  # ephemeral: the plain query
+            scoped = self.invocation.keys and self.asset.partition_column and self.asset.partitioned
+            check.scope = "partition" if scoped else "table"
         return check
 
     def _measured(self, marker: Marker, key: str) -> Check:
         reading = self._reading(key)
         if reading is None:
             return not_run(self.spec, "other_partition")
-        check = self._entry(self._outcome(reading))
+        check = _entry(self.spec, self.result, self._outcome(reading))
         check.scope = "table" if reading.key is None else "partition"
         check.measured_partition = None if reading.key == key else reading.key
         check.filtered, check.thresholds = marker.filtered, marker.thresholds

@@ -15,6 +15,7 @@ LAKEHOUSE, ANALYTICS = "dependency.lakehouse", "dependency.analytics"
 Status = Literal["passed", "warning", "skipped", "failed"]
 Decision = Literal["release", "continue_with_note", "dry_run_only", "block"]
 Effect = Literal["none", "note", "block", "fail"]
+Scope = Literal["partition", "table"]
 
 _UNSAFE = re.compile(r"[^a-z0-9_-]+")
 
@@ -26,7 +27,7 @@ class Check(Struct, omit_defaults=True, gc=False):
     dbt_id: str | None = None
     reason: str | None = None
     severity: str | None = None
-    scope: Literal["partition", "table"] | None = None
+    scope: Scope | None = None
     measured_partition: str | None = None
     filtered: bool = False
     thresholds: dict[str, Figure] | None = None

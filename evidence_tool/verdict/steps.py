@@ -1,13 +1,15 @@
 """An asset's facts as steps in the order of their own times, so that the order of arrival never matters."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from enum import IntEnum
-from typing import NamedTuple
+from operator import attrgetter
+
+from msgspec import Struct
 
 from evidence_tool.artifacts.model import UNIT
 from evidence_tool.verdict.changes import Change
-from evidence_tool.verdict.facts import AssetFact, Consumed, Work
+from evidence_tool.verdict.facts import DAWN, AssetFact, Consumed, Work
 from evidence_tool.verdict.keys import WHOLE
 from evidence_tool.verdict.record import Check
 
@@ -22,13 +24,16 @@ class Kind(IntEnum):
     STATEMENT = 4  # a fact from a person or a producer
 
 
-class Step(NamedTuple):
+class Step(Struct, gc=False):
     at: datetime
     kind: Kind
     tie: tuple[object, ...]
     subject: AssetFact | Change
     key: str = ""
     check: Check | None = None
+
+
+_ORDER = attrgetter("at", "kind", "tie")
 
 
 def steps_of(
@@ -41,24 +46,21 @@ def steps_of(
             steps += _steps_of_work(fact, failing)
         elif not isinstance(fact, Consumed) or WHOLE in fact.keys:  # these bear on no other partition
             steps.append(Step(fact.at, Kind.STATEMENT, (), fact))
-    steps.sort(key=_order)
+    steps.sort(key=_ORDER)
     return steps
 
 
-def _order(step: Step) -> tuple[object, ...]:
-    return step[:3]
-
-
-def _steps_of_work(work: Work, failing: tuple[str, ...]) -> Iterator[Step]:
+def _steps_of_work(work: Work, failing: tuple[str, ...]) -> list[Step]:
     """Passes are dated together at the earliest of them, which can only make a failure last longer."""
-    tie, earliest = (work.run_finished, work.invocation, work.keys[:1]), work.at
-    written = work.built_at if work.wrote else None
-    if work.build:
-        yield Step(work.built_at, Kind.BUILD, tie, work)
-    for key, check in work.keyed_checks():
-        if moment := check.finished_at:
-            if check.status in failing:
-                yield Step(max(moment, written or moment), Kind.FAILURE, tie, work, key, check)
-            elif moment < earliest and check.kind != UNIT:
-                earliest = moment
-    yield Step(max(earliest, written or earliest), Kind.RESULTS, tie, work)
+    tie, earliest, build = (work.run_finished, work.invocation, work.keys[:1]), work.at, work.build
+    written = build.finished_at if build and build.wrote else DAWN
+    steps = [Step(build.finished_at, Kind.BUILD, tie, work)] if build else []
+    for key, checks in ((WHOLE, work.checks), *work.partition_checks.items()):
+        for check in checks:
+            if moment := check.finished_at:
+                if check.status in failing:
+                    steps.append(Step(max(moment, written), Kind.FAILURE, tie, work, key, check))
+                elif moment < earliest and check.kind != UNIT:
+                    earliest = moment
+    steps.append(Step(max(earliest, written), Kind.RESULTS, tie, work))
+    return steps

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from itertools import groupby
+from operator import attrgetter
 
 from evidence_tool.artifacts.model import FRESHNESS, UNIT
 from evidence_tool.common import partitions
@@ -27,6 +28,8 @@ from evidence_tool.verdict.steps import Kind, Step
 from evidence_tool.verdict.table import CheckTrack, Span, TableState
 from evidence_tool.verdict.versions import Versions
 
+_MOMENT_AND_KIND = attrgetter("at", "kind")
+
 
 class Timeline:
     def __init__(self, state: TableState, definition: Definition, past: Past) -> None:
@@ -37,7 +40,7 @@ class Timeline:
 
     def advance(self, steps: list[Step]) -> None:
         """The steps are in order, and later than all that the state has seen."""
-        for (at, kind), group in groupby(steps, key=_moment_and_kind):
+        for (at, kind), group in groupby(steps, key=_MOMENT_AND_KIND):
             self._state.newest = at
             if kind == Kind.FAILURE:
                 failures = ((step.subject, step.key, step.check) for step in group)
@@ -72,27 +75,28 @@ class Timeline:
     def _build(self, work: Work) -> None:
         state, definition = self._state, self._definition
         keys, brief = keys_written(work, definition), work.without_checks()
+        wrote, built_at = work.wrote, work.built_at
         reads = definition.reads if work.reads is None else work.reads
         self._note_reads(reads)
         self._note_period(work)
         if self._is_of_whole(work):
             state.whole.add_build(brief)
-        if work.wrote or work.half_written:
-            state.first_built = min(state.first_built, work.built_at)
+        if wrote or work.half_written:
+            state.first_built = min(state.first_built, built_at)
             if keys == EVERY_PARTITION:
                 self._new_version(brief)
-            elif definition.batch_grain and work.wrote:
+            elif definition.batch_grain and wrote:
                 state.last_batches = work.keys
         is_view = kind_of(work, definition) == "view"
-        if work.wrote or not state.spans:
-            self._show(reads if is_view else {}, work.built_at)
-        if work.wrote and state.faults:
-            self._checks.end_those_gone(work, keys, work.built_at)
+        if wrote or not state.spans:
+            self._show(reads if is_view else {}, built_at)
+        if wrote and state.faults:
+            self._checks.end_those_gone(work, keys, built_at)
         self._builds.add_build(work)
 
     def _note_period(self, work: Work) -> None:
         state = self._state
-        if work.labels and partitions.period_of(key := work.labels[-1]):
+        if (labels := work.labels) and partitions.period_of(key := labels[-1]):
             if state.furthest_key and is_before(key, state.furthest_key):
                 state.backfills[work.built_at.isoformat()] = state.furthest_key
             else:
@@ -105,13 +109,10 @@ class Timeline:
             state.rebuilding = {
                 who: since for who, since in state.rebuilding.items() if since > work.run_started
             }
-        periods = [
-            period
-            for key in (state.latest_key, *work.labels[-1:])
-            if key and (period := partitions.period_of(key))
-        ]
-        if periods and work.wrote:
-            state.latest_key = max(periods, key=lambda period: period.end).key
+        if (labels := work.labels) and (period := partitions.period_of(labels[-1])) and work.wrote:
+            latest = partitions.period_of(state.latest_key or "")
+            if latest is None or period.end > latest.end:
+                state.latest_key = period.key
 
     def _show(self, reads: Reads, at: datetime) -> None:
         """Before its first build on record, a view is taken to have read what it read then."""
@@ -139,10 +140,10 @@ class Timeline:
         state, definition = self._state, self._definition
         old, state.tracks = state.tracks, {}
         for check in work.checks:
-            check_id = check.dbt_id or check.name
+            check_id, finished = check.dbt_id or check.name, check.finished_at
             track = state.tracks[check_id] = old.get(check_id) or CheckTrack()
-            if check.finished_at and check.ran and check.kind != UNIT:
-                state.checked_at = max(state.checked_at, check.finished_at)
+            if finished and finished > state.checked_at and check.status != "skipped" and check.kind != UNIT:
+                state.checked_at = finished
             if not counts_as_pass(check, definition):
                 continue
             if check.status == "passed":
@@ -206,7 +207,3 @@ class Timeline:
 
     def _is_of_whole(self, work: Work) -> bool:
         return WHOLE in work.keys or not self._definition.divided
-
-
-def _moment_and_kind(step: Step) -> tuple[datetime, Kind]:
-    return step.at, step.kind

@@ -31,6 +31,7 @@ from evidence_tool.verdict.taints import Taint, differences
 from evidence_tool.verdict.timeline import Timeline
 
 _LOCAL_FACTS = (Started, Stopped, Hold, Consumed)  # which bear on no other asset
+_WORK = (Work, Profiled)
 _ASSETS_AT_ONCE = 200  # whose whole history is in memory together
 
 
@@ -112,7 +113,7 @@ class _Update:
             if not (steps or facts):
                 return
             replay = bool(steps) and steps[0].at <= state.newest
-        self._remember(asset)
+        self._remember(asset, state)
         touch, hold, waivers = self._touches[asset], state.whole.hold, list(state.waivers)
         if replay:
             self._replayed.add(asset)
@@ -120,10 +121,11 @@ class _Update:
             changes, identity = self._changes_of(definition, facts, parents)
             touch.everything = True
             steps = steps_of(facts, changes, failing_statuses(definition))
-            drifts = definition.changes in ("source", "unknown") or any(
+            if state.newest > DAWN or state.has_taints:  # otherwise it is as good as new
+                knowledge.replace_state(asset, state := TableState())
+            state.drifts = definition.changes in ("source", "unknown") or any(
                 knowledge.state(parent).drifts for parent in parents
             )
-            knowledge.replace_state(asset, state := TableState(drifts=drifts))
         state.identity, self._changes[asset] = identity, changes
         Timeline(state, definition, knowledge).advance(steps)
         self._graph.link(asset, state.ever_read)
@@ -135,17 +137,15 @@ class _Update:
     ) -> None:
         for fact in facts:
             touch.keys.update(fact.keys if definition.dataset.partitioned else EVERY_PARTITION)
-            touch.worked |= isinstance(fact, Profiled)
-            if isinstance(fact, Work):
-                touch.worked = True
+            touch.worked |= isinstance(fact, _WORK)
+            if isinstance(fact, Work) and not touch.everything:
                 # A warning on the whole table is no taint, and policy may still block for it.
                 touch.everything |= definition.policy.blocks("check_warned") and any(
                     check.status == "warning" for check in fact.checks
                 )
-        for change in changes:
-            touch.worked = True
-            if definition.changes == "view":
-                touch.changed.update(change.keys)
+        touch.worked |= bool(changes)
+        for change in changes if definition.changes == "view" else ():
+            touch.changed.update(change.keys)
 
     def _shown_parents(self, definition: Definition) -> dict[str, list[Lookback]]:
         """A view changes with these. It reads through an ephemeral model, whose own SQL is a part of its."""
@@ -185,9 +185,8 @@ class _Update:
             self._readings[asset] = DAWN, readings_in(facts, self._knowledge.definition(asset))
         return facts
 
-    def _remember(self, asset: str) -> None:
+    def _remember(self, asset: str, state: TableState) -> None:
         if asset not in self._saved_newest:
-            state = self._knowledge.state(asset)
             self._saved_newest[asset] = state.newest
             self._taints_before[asset] = state.with_grants(state.taints) if state.has_taints else []
 
@@ -202,14 +201,13 @@ class _Update:
         fetched: set[str] = set()
         while queue:
             _, asset = heapq.heappop(queue)
-            self._remember(asset)
-            state = knowledge.state(asset)
+            self._remember(asset, state := knowledge.state(asset))
             inherited = state.inherited if state.waivers else None
-            self._inherit(asset, due.pop(asset))
+            self._inherit(asset, state, due.pop(asset))
             # Its own waiver may hide the difference from its readers.
             if inherited is not None and inherited != state.inherited:
                 self._touches[asset].taints += [taint for taint in state.inherited if taint.is_open]
-            if (moment := self._first_difference(asset)) == NEVER:
+            if (moment := self._first_difference(asset, state)) == NEVER:
                 continue
             if asset not in fetched:
                 below = reachable(graph.children, [asset], stop_at=fetched)
@@ -220,12 +218,12 @@ class _Update:
                     heapq.heappush(queue, (graph.position(child), child))
                 due[child] = min(due.get(child, NEVER), moment)
 
-    def _inherit(self, asset: str, since: datetime) -> None:
+    def _inherit(self, asset: str, state: TableState, since: datetime) -> None:
         knowledge = self._knowledge
-        definition, state = knowledge.definition(asset), knowledge.state(asset)
         parents = self._graph.parents.get(asset)
-        if parents is None or not (state.inherited or any(self._taints_of(parent) for parent in parents)):
+        if parents is None or not (state.copied or state.shown or any(map(self._taints_of, parents))):
             return
+        definition = knowledge.definition(asset)
         state.shown = shown_by_view(
             state.spans or [Span(DAWN, definition.reads)], definition, self._taints_of
         )
@@ -250,6 +248,8 @@ class _Update:
         state.copied = copier.taints()
 
     def _taints_of(self, parent: str) -> list[Taint]:
+        if (known := self._passed_on.get(parent)) is not None:
+            return known
         definition = self._knowledge.definition(parent)
         if definition.id not in self._passed_on:
             state = self._knowledge.state(definition.id)
@@ -263,8 +263,8 @@ class _Update:
             )
         return self._passed_on[definition.id]
 
-    def _first_difference(self, asset: str) -> datetime:
-        state, before = self._knowledge.state(asset), self._taints_before[asset]
+    def _first_difference(self, asset: str, state: TableState) -> datetime:
+        before = self._taints_before[asset]
         if not (before or state.has_taints):
             return NEVER
         after = self._taints_before[asset] = state.with_grants(state.taints)

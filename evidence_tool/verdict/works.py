@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -19,14 +20,17 @@ from evidence_tool.artifacts.model import (
 from evidence_tool.common import limits
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.verdict.definitions import Definition
-from evidence_tool.verdict.facts import Work
+from evidence_tool.verdict.facts import DAWN, Work
 from evidence_tool.verdict.keys import WHOLE
-from evidence_tool.verdict.observed import NodeResult, Observed, observe, record_keys, results_by_node
-from evidence_tool.verdict.readings import CheckRun, not_run
+from evidence_tool.verdict.observed import Observed, observe, record_keys
+from evidence_tool.verdict.readings import CheckRun, not_run, unmeasured
 from evidence_tool.verdict.record import Build, Check
 
 # The tests that judge the values of one column, and so say nothing of the others.
 _OF_ONE_COLUMN = ("not_null", "accepted_values", "relationships")
+_MEASURING = {*FIVE_CHECKS, FRESHNESS}  # the kinds whose results can have a marker
+_FAILED = ("fail", "error", "unknown")
+_FINISHED = attrgetter("finished")
 
 
 class RunContext(Struct, frozen=True):
@@ -45,10 +49,9 @@ def works_of(
     last_batches: Callable[[str], Sequence[str]] = lambda _: (),
 ) -> list[Work]:
     """`last_batches` gives the partitions that a microbatch model's newest build on record wrote."""
-    by_node = results_by_node(run)
-    maker = _WorkMaker(run, context, _ownerless_findings(run, by_node))
+    maker = _WorkMaker(run, context, _ownerless_findings(run))
     keyed, records = [], 0
-    for seen in observe(run, by_node):
+    for seen in observe(run):
         asset, definition = seen.asset, definitions[seen.asset.id]
         keys = [WHOLE]
         if definition.dataset.partitioned:
@@ -77,20 +80,27 @@ def _run_caveats(run: Run) -> tuple[str, ...]:
     return tuple(code for code, found in doubts.items() if found)
 
 
-def _ownerless_findings(run: Run, by_node: dict[str, list[NodeResult]]) -> set[str]:
+def _ownerless_findings(run: Run) -> set[str]:
     """Failures that belong to no asset, and so are noted on all."""
+    failed = {
+        node
+        for invocation in run.invocations
+        for node, result in invocation.results.items()
+        if result.outcome in _FAILED
+    }
     found = set()
-    for node, results in by_node.items():
-        if results[-1].result.outcome == "success":
-            continue
-        outcomes = [result.outcome for _, result in results if result.outcome != "skipped"]
-        if outcomes and outcomes[-1] in ("fail", "error", "unknown"):
-            spec = run.project.checks.get(node)
-            if node.startswith("operation."):
-                found.add("hook_failed")
-            elif node.startswith(("test.", "unit_test.")) and not (spec and spec.owners):
-                found.add("unowned_check_failed")
+    for node in failed:
+        spec = run.project.checks.get(node)
+        is_unowned = node.startswith(("test.", "unit_test.")) and not (spec and spec.owners)
+        if (is_unowned or node.startswith("operation.")) and _last_outcome(run, node) in _FAILED:
+            found.add("unowned_check_failed" if is_unowned else "hook_failed")
     return found
+
+
+def _last_outcome(run: Run, node: str) -> Outcome:
+    results = (invocation.results.get(node) for invocation in reversed(run.invocations))
+    ran = (result for result in results if result and result.outcome != "skipped")
+    return max(ran, key=lambda result: result.finished).outcome
 
 
 class _WorkMaker:
@@ -102,28 +112,15 @@ class _WorkMaker:
         self._started, self._finished = min(starts, default=run.started), run.finished
 
     def of_asset(self, seen: Observed, definition: Definition, keys: list[str]) -> Iterator[Work]:
-        invocations = {invocation.id: invocation for invocation, _ in seen.builds}
-        builds = {invocation.id: result for invocation, result in seen.builds}
-        results: dict[str, dict[str, Result]] = {}
-        for spec, found in seen.checks:
-            for invocation, result in found:
-                invocations[invocation.id] = invocation
-                results.setdefault(invocation.id, {})[spec.id] = result
-        specs = [spec for spec, found in seen.checks if found or spec.kind != UNIT]
-        only_tested = seen.asset.batch_grain and not seen.builds
-        for invocation in invocations.values():
-            build, checked = builds.get(invocation.id), results.get(invocation.id, {})
-            own = keys if only_tested else [key for key in keys if invocation.worked_on(key)]
+        asset = seen.asset
+        specs = [spec for spec in seen.checks if spec.kind != UNIT or seen.results_of(spec.id)]
+        only_tested = asset.batch_grain and not seen.results_of(asset.id)
+        for invocation in seen.invocations:
+            build = invocation.results.get(asset.id)
+            own = keys if only_tested or not invocation.keys else list(filter(invocation.worked_on, keys))
             for outcome, some_keys in _by_outcome(build, own):
                 yield self._work(
-                    seen.asset,
-                    definition,
-                    invocation,
-                    some_keys,
-                    build if outcome else None,
-                    outcome,
-                    specs,
-                    checked,
+                    asset, definition, invocation, some_keys, build if outcome else None, outcome, specs
                 )
 
     def _work(
@@ -135,35 +132,26 @@ class _WorkMaker:
         build: Result | None,
         outcome: Outcome | None,
         specs: list[CheckSpec],
-        results: dict[str, Result],
     ) -> Work:
-        # dbt gives no times to what it skipped, so those are dated at the invocation's end.
-        timed = [result for result in results.values() if result.outcome != "skipped"] + (
-            [build] if build else []
-        )
-        timed = (
-            timed or list(results.values()) or [Result("skipped", invocation.finished, invocation.finished)]
-        )
-        run_keys = tuple(invocation.keys or self._context.keys)
+        results = [invocation.results.get(spec.id) for spec in specs]
+        started, finished = _span(build, results) or (invocation.finished, invocation.finished)
         full_refresh = invocation.full_refresh if asset.full_refresh is None else asset.full_refresh
         work = Work(
-            at=max([result.finished for result in timed]),
+            at=finished,
             asset=asset.id,
             keys=keys,
             run_id=self._context.run_id,
             invocation=invocation.id,
-            started=build.started if build else min([result.started for result in timed]),
+            started=started,
             run_started=self._started,
             run_finished=self._finished,
-            run_keys=run_keys if keys == (WHOLE,) else (),
+            run_keys=tuple(invocation.keys or self._context.keys) if keys == (WHOLE,) else (),
             changes="whole" if full_refresh and _obeys_full_refresh(asset) else asset.changes,
             reads=definition.reads,
             relation=asset.relation,
             checksum=asset.checksum,
             ttl=definition.policy.ttl,
             findings=self._findings_of(asset, definition),
-            checks=[],
-            partition_checks={},
         )
         if build and outcome:
             work.build = Build(outcome, build.finished, invocation.id, caveats=self._caveats)
@@ -171,8 +159,14 @@ class _WorkMaker:
                 outcome == "error" and asset.has_post_hook
             )
             work.sql_digest, work.macros_digest = build.sql_digest, asset.macros_digest
-        for spec in specs:
-            self._add_check(work, asset, definition, spec, invocation, results.get(spec.id))
+        written_at = work.built_at if work.wrote else DAWN
+        for spec, result in zip(specs, results, strict=True):
+            if spec.kind in _MEASURING:
+                run = CheckRun(asset, spec, invocation, result) if result else None
+                self._add_measured(work, definition, spec, run, written_at)
+            else:
+                check = unmeasured(spec, result) if result else not_run(spec, "not_run")
+                work.checks.append(self._weighed(check, spec, work, written_at))
         return work
 
     def _findings_of(self, asset: Asset, definition: Definition) -> tuple[str, ...]:
@@ -186,39 +180,42 @@ class _WorkMaker:
         )
         return tuple(sorted({*self._findings, *codes}))
 
-    def _add_check(
-        self,
-        work: Work,
-        asset: Asset,
-        definition: Definition,
-        spec: CheckSpec,
-        invocation: Invocation,
-        result: Result | None,
+    def _add_measured(
+        self, work: Work, definition: Definition, spec: CheckSpec, run: CheckRun | None, written_at: datetime
     ) -> None:
-        run = result and CheckRun(asset, spec, invocation, result)
         by_key = spec.kind in FIVE_CHECKS and definition.divided and work.keys not in ((WHOLE,), ())
         if not by_key or (run and run.is_of_whole_table):
             check = run.about(WHOLE) if run else not_run(spec, "not_run")
-            work.checks.append(self._weighed(check, spec, work))
+            work.checks.append(self._weighed(check, spec, work, written_at))
             return
         for key in work.keys:
             check = run.about(key) if run else not_run(spec, "not_run")
-            work.partition_checks.setdefault(key, []).append(self._weighed(check, spec, work))
+            work.partition_checks.setdefault(key, []).append(self._weighed(check, spec, work, written_at))
 
-    def _weighed(self, check: Check, spec: CheckSpec, work: Work) -> Check:
+    def _weighed(self, check: Check, spec: CheckSpec, work: Work, written_at: datetime) -> Check:
         """A pass counts only if it finished after the build. Unit tests go first, and no fault is dropped."""
         finished: datetime | None = check.finished_at
         if finished is None:
             return check
-        if work.wrote and finished < work.built_at and spec.kind != UNIT:
+        if finished < written_at and spec.kind != UNIT:
             if check.status == "passed":
                 return not_run(spec, "before_build")
-            check.finished_at = work.built_at
+            check.finished_at = written_at
         check.caveats = self._caveats
         if check.status != "passed":
             check.also_reads = tuple(other for other in spec.reads if other != work.asset)
             check.columns = _spoiled_columns(check, spec) if check.reason != "check_errored" else ()
         return check
+
+
+def _span(build: Result | None, checks: list[Result | None]) -> tuple[datetime, datetime] | None:
+    """When the build started, else the first check, and when the last result came."""
+    # dbt gives no times to what it skipped, so those are dated at the invocation's end.
+    timed = [result for result in checks if result and result.outcome != "skipped"]
+    if build:
+        return build.started, max(map(_FINISHED, [build, *timed]))
+    timed = timed or list(filter(None, checks))
+    return (min(result.started for result in timed), max(map(_FINISHED, timed))) if timed else None
 
 
 def _by_outcome(build: Result | None, keys: list[str]) -> list[tuple[Outcome | None, tuple[str, ...]]]:
