@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from evidence_tool.cli.output import say, show_progress
-from evidence_tool.common.collector import collector_paused
+from evidence_tool.common.collector import long_lived
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.text import printable
 from evidence_tool.version import __version__
@@ -78,7 +78,7 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    @collector_paused()
+    @long_lived()
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None

@@ -21,19 +21,27 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
+def long_lived() -> Iterator[None]:
+    """What is made here lasts, as modules do, so the collector need not scan it afterwards either."""
+    with collector_paused():
+        try:
+            yield
+        finally:
+            gc.freeze()
+            gc.unfreeze()  # into the oldest generation
+
+
+@contextmanager
 def before_exit() -> Iterator[None]:
     """For a short command. What it passes to `keep` is left for the end of the process to give back."""
     kept: list[object] = []
     kept.append(kept)  # only the collector frees a cycle
     token = _kept.set(kept)
-    with collector_paused():
-        try:
+    try:
+        with long_lived():
             yield
-        finally:
-            _kept.reset(token)
-            # This moves all objects to the generation that is seldom scanned.
-            gc.freeze()
-            gc.unfreeze()
+    finally:
+        _kept.reset(token)
 
 
 def keep(*values: object) -> None:

@@ -12,7 +12,7 @@ from evidence_tool.common.errors import EvidenceError
 from evidence_tool.store import facts, tables
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.packing import PackingError, packer, unpack
-from evidence_tool.store.rows import batches, fetch, put_rows
+from evidence_tool.store.rows import among, fetch, put_rows
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import NEVER, AssetFact
 from evidence_tool.verdict.knowledge import KeyRange, Knowledge, Source
@@ -30,7 +30,7 @@ _NAMED_LIKE = select(tables.definitions.c.body).where(
     | (tables.definitions.c.search_name == bindparam("search_name"))
 )
 _BY_ID = {
-    table: select(table.c.id, table.c.body).where(table.c.id.in_(bindparam("ids", expanding=True)))
+    table: select(table.c.id, table.c.body).where(among(table.c.id))
     for table in (tables.definitions, tables.table_states)
 }
 
@@ -83,7 +83,7 @@ class FactsOnly(Source):
 
 def search_name(name: str) -> str:
     """What all of a dataset's names end in."""
-    return re.split(r"[./]", _VERSION.sub("", name.casefold()))[-1]
+    return _VERSION.sub("", name.casefold()).replace("/", ".").rpartition(".")[2]
 
 
 def definitions_like(db: Db, name: str) -> list[Definition]:
@@ -116,7 +116,7 @@ def _load(db: Db, table: Table, ids: Collection[str] | None, decode: Callable[[b
     if ids is None:
         rows = fetch(db, select(table.c.id, table.c.body).order_by(table.c.id))
     else:
-        rows = [row for batch in batches(ids) for row in fetch(db, _BY_ID[table], ids=batch)]
+        rows = fetch(db, _BY_ID[table], among=ids)
     return {asset: _decoded(decode, body) for asset, body in rows}
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from evidence_tool.store import tables
 from evidence_tool.store.bundle import sha256
 from evidence_tool.store.ledger import Db, Ledger
-from evidence_tool.store.rows import batches, fetch, put_rows
+from evidence_tool.store.rows import among, fetch, put_rows
 
 Place = tuple[str, int]  # a stream, and the id of an entry in it
 
@@ -54,8 +54,7 @@ def incidents(db: Db, target: str) -> list[str]:
 
 def save_incidents(db: Db, target: str, bodies: Mapping[str, str | None]) -> None:
     """By id. One whose body is None has ended."""
-    for batch in batches(bodies):
-        db.execute(tables.incidents.delete().where(_incidents.target == target, _incidents.id.in_(batch)))
+    db.execute(tables.incidents.delete().where(_incidents.target == target, among(_incidents.id, bodies)))
     put_rows(db, tables.incidents, [(target, name, body) for name, body in bodies.items() if body])
 
 

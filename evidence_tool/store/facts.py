@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +14,7 @@ from evidence_tool.common.times import stamp
 from evidence_tool.store import tables
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.packing import PackingError, packer, unpack
-from evidence_tool.store.rows import batches, fetch, put_rows
+from evidence_tool.store.rows import among, fetch, put_rows
 from evidence_tool.verdict.definitions import Definition
 from evidence_tool.verdict.facts import (
     DAWN,
@@ -41,9 +42,7 @@ _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c
 # The gate's queries are made once: making one takes longer than running it.
-_ABOUT = select(_facts.position, _facts.body, _facts.packed).where(
-    _facts.subject.in_(bindparam("ids", expanding=True))
-)
+_ABOUT = select(_facts.position, _facts.body, _facts.packed).where(among(_facts.subject))
 _ABOUT_KEYS = _ABOUT.where(_facts.last_key >= bindparam("first"), _facts.first_key <= bindparam("last"))
 IS_RUN = (_facts.subject >= _RUN) & (_facts.subject < _RUN[:-1] + "!")
 
@@ -123,7 +122,7 @@ def of_kind(kind: type[RunRecorded | Described | ProjectDescribed | Promoted]) -
 
 def promoting(ids: Iterable[str]) -> ColumnElement[bool]:
     """The condition that finds the assets' promotions."""
-    return _facts.subject.in_([_PROMOTED + asset for asset in ids])
+    return among(_facts.subject, [_PROMOTED + asset for asset in ids])
 
 
 def decode(body: str | None, packed: bytes | None) -> Any:
@@ -150,15 +149,14 @@ def about(
         query = query.where(_facts.at >= stamp(since))
     if kinds:
         query = query.where(_facts.type.in_([kind.__struct_config__.tag for kind in kinds]))
-    rows = sorted(row for batch in batches(ids) for row in fetch(db, query, ids=batch, **bounds))
+    rows = sorted(fetch(db, query, among=ids, **bounds), key=itemgetter(0))
     return [decode(body, packed) for _, body, packed in rows]
 
 
 def promotions(db: Db, ids: Collection[str], recorded_by: str | None = None) -> list[Promoted]:
     """The assets' promotions, in the order recorded."""
     query = _recorded_by(select(_facts.position, _facts.body, _facts.packed), recorded_by)
-    subjects = batches(_PROMOTED + asset for asset in ids)
-    rows = sorted(row for batch in subjects for row in fetch(db, query.where(_facts.subject.in_(batch))))
+    rows = sorted(fetch(db, query.where(promoting(ids))), key=itemgetter(0))
     return [decode(body, packed) for _, body, packed in rows]
 
 

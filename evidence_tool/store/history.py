@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, func, select
 from evidence_tool.common.times import stamp
 from evidence_tool.store import facts, tables
 from evidence_tool.store.ledger import Db
-from evidence_tool.store.rows import batches, fetch
+from evidence_tool.store.rows import among, fetch
 from evidence_tool.store.triggers import Reliance
 from evidence_tool.verdict.evaluation import State
 from evidence_tool.verdict.facts import Promoted, RunRecorded
@@ -52,9 +52,8 @@ def keys_by_asset(db: Db, assets: Iterable[str]) -> dict[str, list[str]]:
     """The partitions that have a state."""
     query = select(_states.asset, _states.partition).where(_states.state != "NONE")
     found: dict[str, list[str]] = defaultdict(list)
-    for batch in batches(assets):
-        for asset, key in fetch(db, query.where(_states.asset.in_(batch))):
-            found[asset].append(key)
+    for asset, key in fetch(db, query.where(among(_states.asset, assets))):
+        found[asset].append(key)
     return found
 
 
@@ -62,7 +61,7 @@ def first_events(db: Db, assets: Iterable[str], keys: KeyRange) -> list[tuple[st
     """Each run that an event of these partitions names, or None, with the time of the first such event."""
     query = select(_events.run_id, func.min(_events.at)).group_by(_events.run_id)
     query = query.where(_events.partition.between(keys.first, keys.last + "~"))
-    return [row for batch in batches(assets) for row in fetch(db, query.where(_events.asset.in_(batch)))]
+    return list(fetch(db, query.where(among(_events.asset, assets))))
 
 
 def recorded_runs(db: Db) -> dict[str, RecordedRun]:

@@ -1,13 +1,19 @@
 """Reading and writing rows in bulk."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Any
 
-from sqlalchemy import Executable, Table
+import msgspec
+from sqlalchemy import ColumnElement, Dialect, Executable, Table, TypeDecorator, bindparam
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import NullType
 
 from evidence_tool.store.ledger import Db
 
-_AT_ONCE = 5000  # values in one `IN (...)`
+_ROWS_AT_ONCE = 50  # in one INSERT on SQLite, which may allow only 999 values
 
 
 def fetch(db: Db, query: Executable, **values: object) -> Sequence[Any]:
@@ -30,16 +36,45 @@ def put_rows(db: Db, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: 
     quote = db.dialect.identifier_preparer.quote
     names = [quote(column.name) for column in table.columns if column is not table.autoincrement_column]
     marks = ", ".join(["?" if db.dialect.paramstyle == "qmark" else "%s"] * len(names))
-    statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})"
+    conflict = ""
     if replace:
         key = ", ".join(quote(column.name) for column in table.primary_key)
-        statement += f" ON CONFLICT ({key}) DO UPDATE SET " + ", ".join(
-            f"{name} = excluded.{name}" for name in names
-        )
-    db.exec_driver_sql(statement, list(rows))
+        updates = ", ".join(f"{name} = excluded.{name}" for name in names)
+        conflict = f" ON CONFLICT ({key}) DO UPDATE SET {updates}"
+    # psycopg sends many statements together. SQLite is quicker with many rows in each.
+    size = _ROWS_AT_ONCE if db.dialect.name == "sqlite" else 1
+    parts = (rows[start : start + size] for start in range(0, len(rows), size))
+    for count, alike in groupby(parts, len):
+        values = ", ".join([f"({marks})"] * count)
+        statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES {values}{conflict}"
+        db.exec_driver_sql(statement, [tuple(chain.from_iterable(part)) for part in alike])
 
 
-def batches(values: Iterable[Any]) -> Iterator[list[Any]]:
-    """The values in order, in pieces small enough for one `IN (...)`."""
-    ordered = sorted(values)
-    return (ordered[start : start + _AT_ONCE] for start in range(0, len(ordered), _AT_ONCE))
+def among(column: ColumnElement[Any], values: Iterable[str | int] | None = None) -> ColumnElement[bool]:
+    """`column IN values`, for any number of them. With none given, they are the query's parameter `among`.
+
+    They are bound as one value. SQLAlchemy takes longer to bind each than the database does to find it.
+    """
+    if values is None:
+        return _Among(column, bindparam("among", type_=_Values())).as_comparison(1, 2)
+    return _Among(column, bindparam(None, list(values), _Values())).as_comparison(1, 2)
+
+
+class _Values(TypeDecorator[Iterable[str | int]]):
+    impl, cache_ok = NullType, True
+
+    def process_bind_param(self, value: Iterable[str | int] | None, dialect: Dialect) -> object:
+        values = sorted(value or ())
+        return msgspec.json.encode(values).decode() if dialect.name == "sqlite" else values
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    return f"{column} = ANY({values})"

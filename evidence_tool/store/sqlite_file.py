@@ -18,8 +18,9 @@ _SLICE_SECONDS = 0.2  # SQLite ignores Ctrl-C while it waits, so it waits a litt
 _RECOVERY_SECONDS = 10  # all that a reader waits for: the repair of the log after a crash
 _REMEDY = "Check --store, its permissions and the free space."
 
-# The driver searches anew for how to bind each None, which is a third of the time of inserting events.
-sqlite3.register_adapter(NoneType, lambda _: None)
+# These bind as they are. Untold, the driver finds that out anew each time: a third of an insert's time.
+for _kind in (NoneType, bool, bytes):
+    sqlite3.register_adapter(_kind, lambda value: value)
 
 
 class SqliteFile(Database):
@@ -79,7 +80,9 @@ class SqliteFile(Database):
         return self._writer.connect()
 
     def try_lock(self, db: Connection, seconds: float) -> bool:
-        return _once_free(db, seconds, "PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE")
+        # Most rows are of about 1 KB, and would leave a quarter of each 4 KiB page empty.
+        settings = "PRAGMA page_size = 16384", "PRAGMA journal_mode = WAL"
+        return _once_free(db, seconds, *settings, "BEGIN IMMEDIATE")
 
     @contextmanager
     def turn(self, db: Connection, patience: float) -> Iterator[None]:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 from evidence_tool.common import partitions
 from evidence_tool.store import tables
 from evidence_tool.store.ledger import Db
-from evidence_tool.store.rows import batches, fetch, put_rows
+from evidence_tool.store.rows import among, fetch, put_rows
 from evidence_tool.verdict.evaluation import USABLE, State
 from evidence_tool.verdict.keys import WHOLE
 
@@ -68,19 +68,17 @@ def _where(db: Db, *conditions: ColumnElement[bool]) -> list[PartitionState]:
 
 
 def of_assets(db: Db, assets: Iterable[str]) -> list[PartitionState]:
-    return [state for batch in batches(assets) for state in _where(db, _states.asset.in_(batch))]
+    return _where(db, among(_states.asset, assets))
 
 
 def near(db: Db, assets: Iterable[str], keys: Collection[str]) -> list[PartitionState]:
     """At least those that overlap one of the keys, and the whole table's."""
     keyed = [key for key in keys if key != WHOLE]
     outer = sorted({WHOLE, *(period for key in keyed for period in partitions.enclosing(key))})
-    found = []
-    for batch in batches(assets):
-        found += _where(db, _states.asset.in_(batch), _states.partition.in_(outer))
-        if keyed:
-            within = _states.partition.between(min(keyed), max(key + "~" for key in keyed))
-            found += _where(db, _states.asset.in_(batch), within)
+    own = among(_states.asset, assets)
+    found = _where(db, own, _states.partition.in_(outer))
+    if keyed:
+        found += _where(db, own, _states.partition.between(min(keyed), max(key + "~" for key in keyed)))
     return found
 
 
@@ -89,7 +87,7 @@ def at(db: Db, asset: str, key: str) -> PartitionState | None:
 
 
 def awaiting_work(db: Db, assets: Iterable[str]) -> list[PartitionState]:
-    return [state for batch in batches(assets) for state in _where(db, _states.awaits_work_on.in_(batch))]
+    return _where(db, among(_states.awaits_work_on, assets))
 
 
 def due(db: Db, now: str) -> list[PartitionState]:
@@ -107,10 +105,9 @@ def last_keys(db: Db, assets: Collection[str] | None = None) -> dict[str, str]:
     query = select(_states.asset, func.max(_states.partition)).where(
         _states.state != "NONE", _states.partition != WHOLE
     )
-    queries = (
-        [query] if assets is None else [query.where(_states.asset.in_(batch)) for batch in batches(assets)]
-    )
-    return {asset: key for query in queries for asset, key in fetch(db, query.group_by(_states.asset))}
+    if assets is not None:
+        query = query.where(among(_states.asset, assets))
+    return dict(fetch(db, query.group_by(_states.asset)))
 
 
 def assets_with_states(db: Db) -> set[str]:
@@ -119,7 +116,7 @@ def assets_with_states(db: Db) -> set[str]:
 
 def distinct_keys(db: Db, assets: Iterable[str]) -> set[str]:
     query = select(_states.partition).distinct().where(_states.state != "NONE")
-    return {key for batch in batches(assets) for (key,) in fetch(db, query.where(_states.asset.in_(batch)))}
+    return set(db.scalars(query.where(among(_states.asset, assets))))
 
 
 def notices(db: Db) -> set[str]:
@@ -169,7 +166,7 @@ def events_between(db: Db, first: int, last: int) -> list[StoredEvent]:
 
 
 def events_numbered(db: Db, ids: Iterable[int]) -> list[StoredEvent]:
-    return [event for batch in batches(ids) for event in _events_where(db, _events.id.in_(batch))]
+    return _events_where(db, among(_events.id, ids))
 
 
 def follows_withdrawal(db: Db, assets: Collection[str], event: StoredEvent) -> bool:

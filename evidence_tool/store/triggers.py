@@ -13,7 +13,7 @@ from evidence_tool.common.times import stamp
 from evidence_tool.store import tables
 from evidence_tool.store.bundle import sha256
 from evidence_tool.store.ledger import Db
-from evidence_tool.store.rows import batches, fetch, put_rows
+from evidence_tool.store.rows import among, fetch, put_rows
 
 Kind = Literal["consumer", "alert"]
 Progress = Literal["running", "retrying", "done", "failed"]
@@ -120,7 +120,7 @@ def alerts_between(db: Db, first: int, last: int) -> list[Alert]:
 
 
 def alerts_numbered(db: Db, ids: Iterable[int]) -> list[Alert]:
-    return [alert for batch in batches(ids) for alert in _alerts_where(db, _alerts.id.in_(batch))]
+    return _alerts_where(db, among(_alerts.id, ids))
 
 
 def last_alert_id(db: Db) -> int:

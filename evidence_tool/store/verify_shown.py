@@ -22,7 +22,7 @@ from evidence_tool.store.folders import store_id
 from evidence_tool.store.history import RecordedRun, names_one_of
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.problems import Problem
-from evidence_tool.store.rows import batches
+from evidence_tool.store.rows import among
 from evidence_tool.store.verify import Verification, inflated
 from evidence_tool.store.workspace import Workspace
 from evidence_tool.verdict.facts import Described, ProjectDescribed, RunRecorded
@@ -145,16 +145,15 @@ def _conditions(shown: Shown) -> Iterator[ColumnElement[bool]]:
     yield facts.of_kind(RunRecorded) | facts.of_kind(Described)
     newest = select(func.max(_facts.position)).where(facts.of_kind(ProjectDescribed)).group_by(_facts.subject)
     yield _facts.position.in_(newest.correlate(None))
-    for batch in batches(shown.assets):
-        own = _facts.subject.in_(batch)
-        yield facts.promoting(batch)
-        # A table with no partitions shows its newest fact, and what people and producers have said.
-        of_table = own & names_one_of(KeyRange(WHOLE, WHOLE))
-        last = select(func.max(_facts.position)).where(of_table).group_by(_facts.subject)
-        yield _facts.position.in_(last.correlate(None))
-        yield of_table & _facts.packed.is_(None) & (_facts.at >= stamp(shown.since))
-        if shown.keys:
-            yield own & names_one_of(shown.keys) & (_facts.first_key != WHOLE)
+    own = among(_facts.subject, shown.assets)
+    yield facts.promoting(shown.assets)
+    # A table with no partitions shows its newest fact, and what people and producers have said.
+    of_table = own & names_one_of(KeyRange(WHOLE, WHOLE))
+    last = select(func.max(_facts.position)).where(of_table).group_by(_facts.subject)
+    yield _facts.position.in_(last.correlate(None))
+    yield of_table & _facts.packed.is_(None) & (_facts.at >= stamp(shown.since))
+    if shown.keys:
+        yield own & names_one_of(shown.keys) & (_facts.first_key != WHOLE)
 
 
 def _damaged_facts(db: Db, condition: ColumnElement[bool], result: Verification) -> Iterator[DamagedFact]:

@@ -41,7 +41,7 @@ class Evaluator:
         redefined = [
             new.id
             for new in definitions
-            if not new.renamed_to and _matters(known.get(new.id)) != _matters(new)
+            if not new.renamed_to and (new.id not in known or _matters(known[new.id]) != _matters(new))
         ]
         knowledge.define(definitions)
         self._standing.clear()
@@ -143,10 +143,8 @@ def can_be_quiet(definition: Definition) -> bool:
     return not definition.policy.blocks("rebuilt_since_checked")
 
 
-def _matters(definition: Definition | None) -> object:
+def _matters(definition: Definition) -> object:
     """All of a definition that an evaluation depends on."""
-    if definition is None:
-        return None
     dataset, policy = definition.dataset, definition.policy
     return (
         (dataset.kind, dataset.has_build, dataset.partitioned, definition.changes, definition.reads),
