@@ -19,9 +19,12 @@ from evidence_tool.artifacts.model import (
     Asset,
     CheckSpec,
 )
-from evidence_tool.artifacts.nodes import Arguments, Macro, TestConfig, TestNode
+from evidence_tool.artifacts.nodes import Arguments, Checksum, Macro, TestConfig, TestMeta, TestNode
 
 _NO_ARGUMENTS, _NO_CONFIG = Arguments(), TestConfig()
+# As dbt writes a generic test that has no configs, which most have not.
+_DBT_DEFAULTS = TestConfig(meta=TestMeta(), severity="ERROR", fail_calc="count(*)", error_if="!= 0")
+_NO_CHECKSUM = Checksum("")
 _CALL = re.compile(r"\b(ref|source)\(([^)]*)\)")
 _POSITIONAL = re.compile(r"""(?:^|,)\s*\\?['"]([^'"\\]+)\\?['"]""")
 _OUR_MACROS = {f"macro.{PACKAGE}.test_{kind}": kind for kind in FIVE_CHECKS}
@@ -44,9 +47,8 @@ def read_data_tests(
 
 def _read_data_test(check_id: str, node: TestNode, kind: str, assets: dict[str, Asset]) -> CheckSpec:
     arguments = (node.test_metadata and node.test_metadata.kwargs) or _NO_ARGUMENTS
-    config, parents = node.config or _NO_CONFIG, node.parents
-    severity = config.severity.lower() if config.severity else None
-    check = CheckSpec(check_id, node.name or check_id, kind, parents, severity, text(arguments.column_name))
+    check = CheckSpec(check_id, node.name or check_id, kind, (), "error", text(arguments.column_name))
+    parents = node.parents
     if len(parents) == 1 and (asset := assets.get(parents[0])):
         check.owners = () if asset.foreign else (asset.id,)
     else:
@@ -55,15 +57,20 @@ def _read_data_test(check_id: str, node: TestNode, kind: str, assets: dict[str, 
         check.reads = tuple([assets[parent].id for parent in parents if parent in assets])
     if kind in FIVE_CHECKS:
         check.partition_column = text(arguments.partition_column)
-    meta = config.meta if config.meta and config.meta.columns else node.meta
-    if meta and meta.columns:
-        check.about_columns = names(meta.columns)
-    if signature := _signature(node, config, severity):
-        check.filtered, check.signature = bool(config.where), signature
+    if node.config != _DBT_DEFAULTS or node.checksum != _NO_CHECKSUM or (node.meta and node.meta.columns):
+        _configure(check, node, node.config or _NO_CONFIG)
     return check
 
 
-def _signature(node: TestNode, config: TestConfig, severity: str | None = None) -> str | None:
+def _configure(check: CheckSpec, node: TestNode, config: TestConfig) -> None:
+    check.severity = config.severity.lower() if config.severity else None
+    meta = config.meta if config.meta and config.meta.columns else node.meta
+    if meta and meta.columns:
+        check.about_columns = names(meta.columns)
+    check.filtered, check.signature = bool(config.where), _signature(node, config)
+
+
+def _signature(node: TestNode, config: TestConfig) -> str | None:
     """A checksum of what can be edited without changing the test's id: its configs, and its own SQL."""
     checksum = node.checksum if isinstance(node.checksum, str) else node.checksum and node.checksum.checksum
     settings = (
@@ -71,7 +78,7 @@ def _signature(node: TestNode, config: TestConfig, severity: str | None = None) 
         config.where,
         None if config.error_if == "!= 0" else config.error_if,
         None if config.fail_calc == "count(*)" else config.fail_calc,
-        "warn" if severity == "warn" else None,
+        "warn" if (config.severity or "").lower() == "warn" else None,
     )
     return f"{zlib.crc32(msgspec.json.encode(settings)):08x}" if any(settings) else None
 

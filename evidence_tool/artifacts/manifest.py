@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -55,22 +55,24 @@ def read_manifest(target_dir: Path) -> Manifest:
     file.metadata.expect("manifest", path)
     owners = {group.name: owner_name(group.owner) for group in (file.groups or {}).values()}
     macros, assets, spines = file.macros or {}, {}, {}
-    for key, node in _enabled(_decoded(file, _ASSET_PREFIXES, Node, path)):
+    for key, node in _nodes(file, _ASSET_PREFIXES, Node, path):
         assets[key] = read_asset(key, key.partition(".")[0], node, owners, macros)
         if len(node.time_spine) > len("null") or node.name == "metricflow_time_spine":
             spines[key] = node
-    for key, node in _enabled((file.sources or {}).items()):
-        assets[key] = read_asset(key, "source", node, owners, macros)
+    for key, node in (file.sources or {}).items():
+        if _is_enabled(node):
+            assets[key] = read_asset(key, "source", node, owners, macros)
     checks, markers = {}, {}
-    for check, test in read_data_tests(_enabled(_decoded(file, ("test.",), TestNode, path)), assets, macros):
+    for check, test in read_data_tests(_nodes(file, ("test.",), TestNode, path), assets, macros):
         checks[check.id] = check
         if check.kind in FIVE_CHECKS:
             if marker := read_marker(test.compiled_code, check.id, path):
                 markers[check.id] = marker
             for owner in check.owners:
                 assets[owner].partition_column = assets[owner].partition_column or check.partition_column
-    for key, test in _enabled((file.unit_tests or {}).items()):
-        checks[key] = read_unit_test(key, test, assets)
+    for key, test in (file.unit_tests or {}).items():
+        if _is_enabled(test):
+            checks[key] = read_unit_test(key, test, assets)
     project = Project(
         name=file.metadata.project_name
         or next((key.split(".")[1] for key in assets if "." in key), "default"),
@@ -85,7 +87,8 @@ def read_manifest(target_dir: Path) -> Manifest:
     return Manifest(project, file.metadata.invocation_id, markers, InputFile(MANIFEST, digest))
 
 
-def _decoded(file: _File, prefixes: tuple[str, ...], shape: type[_N], path: Path) -> Iterator[tuple[str, _N]]:
+def _nodes(file: _File, prefixes: tuple[str, ...], shape: type[_N], path: Path) -> Iterator[tuple[str, _N]]:
+    """The enabled nodes whose ids start so."""
     decode = Decoder(shape).decode
     with explained(path):
         for key, raw in file.nodes.items():
@@ -94,11 +97,12 @@ def _decoded(file: _File, prefixes: tuple[str, ...], shape: type[_N], path: Path
                     node = decode(raw)
                 except ValidationError as error:
                     raise ValidationError(f"{key}: {error}") from error
-                yield key, node
+                if _is_enabled(node):
+                    yield key, node
 
 
-def _enabled(nodes: Iterable[tuple[str, _N]]) -> Iterator[tuple[str, _N]]:
-    return (entry for entry in nodes if (config := entry[1].config) is None or config.enabled is not False)
+def _is_enabled(node: Node | TestNode) -> bool:
+    return node.config is None or node.config.enabled is not False
 
 
 def _metrics_digest(file: _File, time_spines: dict[str, Node]) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
 
 import msgspec
 
@@ -131,7 +132,7 @@ def evaluated(
 ) -> Iterator[tuple[PartitionState, Evaluation]]:
     """Each state, with the quiet evaluation that it should show. Facts are fetched a part at a time."""
     missing = []
-    for state in sorted(stale, key=lambda state: state[:2]):
+    for state in sorted(stale, key=attrgetter("asset", "partition")):
         # What is usable on its own newest run is so in a quiet evaluation too.
         if (live := known.get((state.asset, state.partition))) and _is_plain(live):
             yield state, live

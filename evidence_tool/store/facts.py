@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from sqlalchemy import ColumnElement, Select, bindparam, func, select
@@ -38,6 +38,7 @@ _DEFINITIONS, _PROJECT, _RUN = " definitions", " project ", " run "
 _TOKENS, _PRUNED, _PROMOTED = " tokens", " pruned", " promoted "
 _AFTER = "~"  # sorts after all that can follow a time key in the key of one of its parts
 _IN_BULK = (Work, Profiled, Promoted, Described, ProjectDescribed)
+_TAGS = {kind: str(kind.__struct_config__.tag) for kind in get_args(Fact)}
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder(Fact)
 
 _facts = tables.facts.c
@@ -88,7 +89,7 @@ def link(previous: str, recorded_at: str, actor: str, stored: bytes) -> str:
 
 def index_of(fact: Fact) -> tuple[str, str, str, str, str]:
     """The columns by which a fact is found: its type, subject, first and last key, and time."""
-    kind, at = str(fact.__struct_config__.tag), stamp(fact.at)
+    kind, at = _TAGS[type(fact)], stamp(fact.at)
     if isinstance(fact, Work) and len(fact.keys) == 1:  # nearly all
         return kind, fact.asset, fact.keys[0], fact.keys[0] + _AFTER, at
     if isinstance(fact, RunRecorded):
@@ -148,7 +149,7 @@ def about(
     if since > DAWN:
         query = query.where(_facts.at >= stamp(since))
     if kinds:
-        query = query.where(_facts.type.in_([kind.__struct_config__.tag for kind in kinds]))
+        query = query.where(_facts.type.in_([_TAGS[kind] for kind in kinds]))
     rows = sorted(fetch(db, query, among=ids, **bounds), key=itemgetter(0))
     return [decode(body, packed) for _, body, packed in rows]
 

@@ -1,5 +1,6 @@
 """What the ledger knows of each dataset apart from its runs: its description, its inputs and its policy."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -83,17 +84,17 @@ class Definition(Struct, omit_defaults=True, gc=False):
 
 
 def define_project(project: Project, rules: Sequence[Rule]) -> dict[str, Definition]:
-    checks_read: dict[str, set[str]] = {}
+    checks_read: dict[str, list[str]] = defaultdict(list)
     for check in project.checks.values():
         for owner in check.owners if check.kind not in (UNIT, FRESHNESS) else ():
-            checks_read.setdefault(owner, set()).update(check.reads)
+            checks_read[owner] += check.reads
     return {
         asset.id: _define(asset, project, policy_for(asset, rules), checks_read.get(asset.id))
         for asset in project.assets.values()
     }
 
 
-def _define(asset: Asset, project: Project, policy: AssetPolicy, checks_read: set[str] | None) -> Definition:
+def _define(asset: Asset, project: Project, policy: AssetPolicy, checks_read: list[str] | None) -> Definition:
     """`checks_read` is None for an asset with no checks."""
     reads = _reads(asset, project)
     dataset = Dataset(
@@ -107,7 +108,7 @@ def _define(asset: Asset, project: Project, policy: AssetPolicy, checks_read: se
         has_build=asset.has_build,
         partitioned=policy.partitioned,
         columns=asset.columns,
-        parents=tuple(reads) if project.functions.keys() & asset.parents else asset.parents,
+        parents=asset.parents if project.functions.keys().isdisjoint(asset.parents) else tuple(reads),
         dagster_key=asset.dagster_key,
     )
     return Definition(
@@ -121,7 +122,7 @@ def _define(asset: Asset, project: Project, policy: AssetPolicy, checks_read: se
         has_checks=checks_read is not None,
         policy=policy,
         tags=asset.tags,
-        checks_read=tuple(sorted(other for other in checks_read if other != asset.id)) if checks_read else (),
+        checks_read=tuple(sorted(set(checks_read) - {asset.id})) if checks_read else (),
         placeholder=asset.foreign or not asset.in_manifest,
     )
 
@@ -135,7 +136,7 @@ def _reads(asset: Asset, project: Project) -> Reads:
         node, lookback = pending.pop()
         if node in reads and _wider(reads[node], lookback) == reads[node]:
             continue
-        reads[node] = _wider(reads.get(node, 0), lookback)
+        reads[node] = _wider(reads[node], lookback) if node in reads else lookback
         if node in project.functions:
             pending += [(parent, "all") for parent in project.functions[node]]
         elif (inner := project.assets.get(node)) and inner.kind == "model" and not inner.has_build:

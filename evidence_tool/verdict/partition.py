@@ -83,13 +83,12 @@ class PartitionFacts(Struct, omit_defaults=True, gc=False):
 
     def add_results(self, work: Work, checks: list[Check], key: str, definition: Definition) -> None:
         old, newest = self.results, self.work
+        given = {check.dbt_id or check.name: Result(check, work.run_id) for check in checks}
         if newest is None or (work.at, work.run_finished) >= (newest.at, newest.run_finished):
-            self.work, self.results = work, {}
+            self.work, self.results = work, given
             self.key = key if self.report is None or work.at > self.report.at else self.key
-            for check in checks:
-                self.results[check.dbt_id or check.name] = Result(check, work.run_id)
         else:
-            old = {check.dbt_id or check.name: Result(check, work.run_id) for check in checks}
+            old = given
         for check_id, result in old.items():
             self._keep_if_newer(check_id, result, definition)
         self.first_worked = min(self.first_worked, work.started)

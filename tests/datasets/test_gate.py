@@ -135,7 +135,7 @@ def test_the_gate_scans_no_table(local_workspace, artifacts):
             for row in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)
         ]
     assert any("SEARCH evidence_facts" in step for step in steps)
-    assert not [step for step in steps if "SCAN" in step]
+    assert not [step for step in steps if "SCAN" in step and "json_each" not in step]  # the ids asked for
 
 
 def test_a_waiver_opens_the_plain_gate_until_the_failure_ends(workspace, artifacts, orders):
