@@ -23,46 +23,65 @@ def read_asset(
 ) -> Asset:
     config = node.config or _NO_CONFIG
     meta = _merged_meta(node, config)
-    ephemeral = config.materialized == "ephemeral"
     path = (node.original_file_path or "").replace("\\", "/")
-    table = node.alias or node.identifier or node.name
-    microbatch = config.incremental_strategy == "microbatch" and config.materialized == "incremental"
-    rule, changes = node.freshness, changes_of(kind, node, config, meta, macros)
-    return Asset(
+    asset = Asset(
         id=asset_id,
         kind=kind,
         name=_short_name(asset_id, node),
         path=path,
         tags=node.tags or (),
         parents=node.parents,
-        has_build=kind != "source" and not ephemeral,
-        # Not dbt's `relation_name`: for an external source that is SQL, which may hold a secret.
-        relation=None if ephemeral else ".".join(filter(None, (node.database, node.schema, table))) or None,
-        database=None if ephemeral else text(node.database),
         checksum=text(getattr(node.checksum, "checksum", None)),
-        sample_path=path if kind == "seed" else _location(node, config),
-        partitioned=kind != "seed" and str(meta.partitioned).lower() not in ("false", "no"),
-        partition_column=text(meta.partition_column) or text(config.event_time),
-        batch_grain=_GRAINS.get((config.batch_size or "").lower()) if microbatch else None,
-        has_freshness_rule=rule is not None
-        and any(age and age.count is not None for age in (rule.warn_after, rule.error_after)),
-        namespace=text(meta.namespace),
-        owner=owner_name(meta.owner) or group_owners.get(node.group or ""),
         description=node.description or "",
         columns={name: column.data_type for name, column in (node.columns or {}).items()},
-        unique_key=names(config.unique_key),
-        partition_by=_partition_by(config.partition_by),
         described_in=node.patch_path and node.patch_path.rpartition("://")[2],
-        iceberg_table=text(meta.iceberg_table),
-        pinned_snapshot=str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None,
         dagster_key=_dagster_key(node, config, meta),
-        changes=changes,
-        macros_digest=macros_digest(node, macros) if changes in ("partitions", "unknown") else None,
-        reads_back=_reads_back(asset_id, meta.reads_back),
-        full_refresh=config.full_refresh if isinstance(config.full_refresh, bool) else None,
-        has_post_hook=len(config.post_hook) > len("null"),
+        changes=changes_of(kind, node, config, meta, macros),
         foreign=kind == "model" and node.original_file_path == "",
     )
+    if meta != _NO_META:
+        _apply_meta(asset, meta)
+    _apply_config(asset, config)
+    if config.materialized != "ephemeral":
+        # Not dbt's `relation_name`: for an external source that is SQL, which may hold a secret.
+        table = node.alias or node.identifier or node.name
+        asset.relation = ".".join(filter(None, (node.database, node.schema, table))) or None
+        asset.database = text(node.database)
+    if kind == "seed":
+        asset.sample_path, asset.partitioned = path, False
+    elif node.external or config.location:
+        asset.sample_path = _location(node, config)
+    if rule := node.freshness:
+        ages = rule.warn_after, rule.error_after
+        asset.has_freshness_rule = any(age and age.count is not None for age in ages)
+    if asset.changes in ("partitions", "unknown"):
+        asset.macros_digest = macros_digest(node, macros)
+    asset.owner = asset.owner or group_owners.get(node.group or "")
+    return asset
+
+
+def _apply_meta(asset: Asset, meta: Meta) -> None:
+    asset.partitioned = str(meta.partitioned).lower() not in ("false", "no")
+    asset.partition_column = text(meta.partition_column)
+    asset.namespace, asset.owner = text(meta.namespace), owner_name(meta.owner)
+    asset.iceberg_table = text(meta.iceberg_table)
+    asset.pinned_snapshot = str(meta.snapshot_id) if type(meta.snapshot_id) in (int, str) else None
+    asset.reads_back = _reads_back(asset.id, meta.reads_back)
+
+
+def _apply_config(asset: Asset, config: Config) -> None:
+    asset.has_build = asset.kind != "source" and config.materialized != "ephemeral"
+    asset.has_post_hook = len(config.post_hook) > len("null")
+    if config.event_time:
+        asset.partition_column = asset.partition_column or text(config.event_time)
+    if config.incremental_strategy == "microbatch" and config.materialized == "incremental":
+        asset.batch_grain = _GRAINS.get((config.batch_size or "").lower())
+    if config.unique_key:
+        asset.unique_key = names(config.unique_key)
+    if config.partition_by:
+        asset.partition_by = _partition_by(config.partition_by)
+    if isinstance(config.full_refresh, bool):
+        asset.full_refresh = config.full_refresh
 
 
 def unlisted_asset(asset_id: str) -> Asset:
@@ -117,7 +136,8 @@ def _dagster_key(node: Node, config: Config, meta: Meta) -> tuple[str, ...]:
         return chosen
     if node.version and not node.source_name:
         return names(node.alias)
-    return names([node.source_name or config.schema, node.name])
+    prefix = node.source_name or config.schema
+    return names([prefix, node.name] if prefix else node.name)
 
 
 def _location(node: Node, config: Config) -> str | None:
@@ -127,7 +147,9 @@ def _location(node: Node, config: Config) -> str | None:
 
 
 def names(value: Any) -> tuple[str, ...]:
-    return () if value is None else tuple(filter(text, value if isinstance(value, list) else [value]))
+    if isinstance(value, list):
+        return tuple(filter(text, value))
+    return (value,) if text(value) else ()
 
 
 def _partition_by(value: Any) -> str | None:

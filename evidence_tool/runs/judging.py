@@ -19,7 +19,7 @@ from evidence_tool.verdict.evaluation import Evaluation, with_block
 from evidence_tool.verdict.evaluator import Evaluator
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.judge import Context, RecordWriter, Slot, works_by_slot
-from evidence_tool.verdict.observed import assets_with_results
+from evidence_tool.verdict.observed import observe
 from evidence_tool.verdict.policy import Rule
 from evidence_tool.verdict.record import Record
 from evidence_tool.verdict.works import RunContext, works_of
@@ -51,7 +51,7 @@ class RunJudge:
         self._known = ledger.evaluator.knowledge.all_definitions()
         self.moved = []
         if not relocate and moved_assets(self._known, self._described, self._described):  # seldom any
-            self.moved = moved_assets(self._known, self._described, _with_results(run))
+            self.moved = moved_assets(self._known, self._described, {seen.asset.id for seen in observe(run)})
         self.is_newest = stamp(run.finished) >= facts.newest_run(ledger.db, run.project.name)
 
     def judge(self, context: Context) -> Judged:
@@ -123,10 +123,6 @@ class RunJudge:
                 unsettled.append(slot)
         if unsettled:
             yield from _evaluated(Evaluator.of(self._described.values(), works, self._ledger.now), unsettled)
-
-
-def _with_results(run: Run) -> set[str]:
-    return set().union(*(assets_with_results(run.project, invocation) for invocation in run.invocations))
 
 
 def _evaluated(evaluator: Evaluator, slots: Sequence[Slot]) -> _Evaluations:

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +14,7 @@ from evidence_tool.store.bundle import Bundle, file_name, sha256, unpack_record
 from evidence_tool.store.facts import CHAIN_START
 from evidence_tool.store.ledger import Db
 from evidence_tool.store.packing import PackingError, packer, unpack
-from evidence_tool.store.rows import fetch, put_rows
+from evidence_tool.store.rows import batched, fetch, put_rows
 from evidence_tool.verdict.facts import Work
 from evidence_tool.verdict.record import Record, report_path
 
@@ -65,17 +64,14 @@ def append_run(db: Db, bundle: Bundle, judgement: Judgement, store_id: str | Non
 
 def put_blocks(db: Db, run_id: str, files: Iterable[tuple[str, str, str, bytes]]) -> None:
     """Each file is given with its asset and its partition, then its name and its content."""
-    _put_in_order(
-        db, run_id, iter(sorted((_slot(asset, key), name, body) for asset, key, name, body in files))
-    )
+    _put_in_order(db, run_id, sorted((_slot(asset, key), name, body) for asset, key, name, body in files))
 
 
-def _put_in_order(db: Db, run_id: str, files: Iterator[tuple[str, str, bytes]]) -> None:
-    parts = iter(lambda: list(islice(files, _BLOCK_RECORDS)), [])
+def _put_in_order(db: Db, run_id: str, files: Iterable[tuple[str, str, bytes]]) -> None:
     pack = packer()
     rows = [
         (run_id, part[0][0], pack(msgspec.msgpack.encode({name: body for _, name, body in part})))
-        for part in parts
+        for part in batched(files, _BLOCK_RECORDS)
     ]
     put_rows(db, tables.record_blocks, rows)
 

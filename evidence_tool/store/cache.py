@@ -93,18 +93,20 @@ def definitions_like(db: Db, name: str) -> list[Definition]:
 
 
 def save_definitions(db: Db, definitions: Iterable[Definition]) -> None:
-    rows = [(new.id, search_name(new.dataset.name), _ENCODER.encode(new)) for new in definitions]
+    rows = ((new.id, search_name(new.dataset.name), _ENCODER.encode(new)) for new in definitions)
     put_rows(db, tables.definitions, rows, replace=True)
 
 
 def save_table_states(db: Db, knowledge: Knowledge, assets: Iterable[str]) -> None:
-    rows, pack = [], packer(level=-1)
-    for asset in assets:
-        state, reads = knowledge.state(asset), knowledge.definition(asset).reads
-        past = state.past_parents(reads)
-        body = pack(_STATE_ENCODER.encode(state))
-        rows.append((asset, _ENCODER.encode(past).decode() if past else None, body))
-    put_rows(db, tables.table_states, rows, replace=True)
+    pack, encoded = packer(level=-1), bytearray()
+
+    def row(asset: str) -> tuple[str, str | None, bytes]:
+        state = knowledge.state(asset)
+        past = state.past_parents(knowledge.definition(asset).reads)
+        _STATE_ENCODER.encode_into(state, encoded)
+        return asset, _ENCODER.encode(past).decode() if past else None, pack(encoded)
+
+    put_rows(db, tables.table_states, map(row, assets), replace=True)
 
 
 def clear(db: Db) -> None:

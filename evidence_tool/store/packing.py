@@ -7,7 +7,7 @@ import zstandard
 PackingError = zstandard.ZstdError
 
 
-def packer(level: int = 1) -> Callable[[bytes], bytes]:
+def packer(level: int = 1) -> Callable[[bytes | bytearray], bytes]:
     """One serves many values, in one thread. A level below 0 is quicker, and packs less tightly."""
     return zstandard.ZstdCompressor(level=level, write_checksum=True).compress
 

@@ -1,8 +1,8 @@
 """Reading and writing rows in bulk."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
-from typing import Any
+from itertools import chain, groupby, islice
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import ColumnElement, Dialect, Executable, Table, TypeDecorator, bindparam
@@ -13,7 +13,10 @@ from sqlalchemy.types import NullType
 
 from evidence_tool.store.ledger import Db
 
+T = TypeVar("T")
+
 _ROWS_AT_ONCE = 50  # in one INSERT on SQLite, which may allow only 999 values
+_ROWS_HELD = 500  # the next ones reuse their memory, which is quicker than asking the system for more
 
 
 def fetch(db: Db, query: Executable, **values: object) -> Sequence[Any]:
@@ -26,13 +29,11 @@ def stream(db: Db, query: Executable) -> Iterator[Any]:
         yield from rows
 
 
-def put_rows(db: Db, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: bool = False) -> None:
+def put_rows(db: Db, table: Table, rows: Iterable[tuple[Any, ...]], *, replace: bool = False) -> None:
     """Insert rows that hold every column but a serial id. With `replace`, a row with the same key gives way.
 
     The rows go straight to the driver: binding them through SQLAlchemy takes three times as long.
     """
-    if not rows:
-        return
     quote = db.dialect.identifier_preparer.quote
     names = [quote(column.name) for column in table.columns if column is not table.autoincrement_column]
     marks = ", ".join(["?" if db.dialect.paramstyle == "qmark" else "%s"] * len(names))
@@ -43,11 +44,17 @@ def put_rows(db: Db, table: Table, rows: Sequence[tuple[Any, ...]], *, replace: 
         conflict = f" ON CONFLICT ({key}) DO UPDATE SET {updates}"
     # psycopg sends many statements together. SQLite is quicker with many rows in each.
     size = _ROWS_AT_ONCE if db.dialect.name == "sqlite" else 1
-    parts = (rows[start : start + size] for start in range(0, len(rows), size))
-    for count, alike in groupby(parts, len):
+    for count, alike in groupby(batched(rows, size), len):
         values = ", ".join([f"({marks})"] * count)
         statement = f"INSERT INTO {table.name} ({', '.join(names)}) VALUES {values}{conflict}"
-        db.exec_driver_sql(statement, [tuple(chain.from_iterable(part)) for part in alike])
+        for parts in batched(alike, _ROWS_HELD // size):
+            db.exec_driver_sql(statement, [tuple(chain.from_iterable(part)) for part in parts])
+
+
+def batched(values: Iterable[T], size: int) -> Iterator[list[T]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(values)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
 def among(column: ColumnElement[Any], values: Iterable[str | int] | None = None) -> ColumnElement[bool]:

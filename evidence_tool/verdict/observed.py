@@ -1,14 +1,18 @@
 """What a run shows of each asset: its results, and the partitions that they are about."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
-from evidence_tool.artifacts.model import Asset, CheckSpec, Invocation, Project, Result, Run
+from evidence_tool.artifacts.model import Asset, CheckSpec, Invocation, Result, Run
 from evidence_tool.common import partitions
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.partitions import UNPARTITIONED
 from evidence_tool.common.text import join_truncated
+
+_ID = attrgetter("id")
 
 
 class Observed(Struct, gc=False):
@@ -22,23 +26,21 @@ class Observed(Struct, gc=False):
 
 def observe(run: Run) -> list[Observed]:
     """The assets for which the run holds a result, their own or a check's, by id."""
-    assets, checks = run.project.assets, run.project.checks
-    found = {asset_id: Observed(assets[asset_id], [], []) for asset_id in sorted(assets)}
-    for check_id in sorted(checks):
-        for owner in (spec := checks[check_id]).owners:
-            if seen := found.get(owner):
-                seen.checks.append(spec)
-    for invocation in run.invocations:
-        for asset_id in assets_with_results(run.project, invocation):
-            found[asset_id].invocations.append(invocation)
-    return [seen for seen in found.values() if seen.invocations]
-
-
-def assets_with_results(project: Project, invocation: Invocation) -> set[str]:
-    """Their own, or those of their checks."""
-    checks, results = project.checks, invocation.results
-    owners = {owner for spec in map(checks.get, results) if spec for owner in spec.owners}
-    return (project.assets.keys() & results.keys()) | (project.assets.keys() & owners)
+    declared: dict[str, list[CheckSpec]] = defaultdict(list)
+    for spec in run.project.checks.values():
+        for owner in spec.owners:
+            declared[owner].append(spec)
+    found = []
+    for asset in sorted(run.project.assets.values(), key=_ID):
+        checks = sorted(declared[asset.id], key=_ID)
+        invocations = [
+            invocation
+            for invocation in run.invocations
+            if asset.id in invocation.results or not invocation.results.keys().isdisjoint(map(_ID, checks))
+        ]
+        if invocations:
+            found.append(Observed(asset, checks, invocations))
+    return found
 
 
 def run_keys(run: Run, partition: str | None) -> list[str]:

@@ -193,10 +193,13 @@ class _Update:
     def _spread(self, affected: list[str]) -> None:
         """Pass taints down, from each asset whose own have changed, for as far as that changes others."""
         knowledge, graph = self._knowledge, self._graph
-        due = {
-            asset: DAWN if asset in self._replayed else NEVER for asset in affected if asset in self._touches
-        }
-        knowledge.load_states({parent for asset in due for parent in graph.parents.get(asset, ())})
+        touched = [asset for asset in affected if asset in self._touches]
+        nearby = set(touched).union(*(graph.parents.get(asset, ()) for asset in touched))
+        knowledge.load_states(nearby)
+        before = self._taints_before
+        tainted = [asset for asset in nearby if knowledge.state(asset).has_taints or before.get(asset)]
+        exposed = reachable(graph.children, tainted)  # no other asset has any to lose or to gain
+        due = {asset: DAWN if asset in self._replayed else NEVER for asset in touched if asset in exposed}
         queue = [(graph.position(asset), asset) for asset in due]
         fetched: set[str] = set()
         while queue:
