@@ -132,8 +132,8 @@ def _owners(node: TestNode, arguments: Arguments, assets: dict[str, Asset]) -> t
     model of one name, since `ref` prefers the root project's.
     """
     attached = node.attached_node
-    parents = tuple(dict.fromkeys(node.parents)) or ((attached,) if attached else ())
-    read = tuple([parent for parent in parents if parent in assets])
+    parents = dict.fromkeys(node.parents or ((attached,) if attached else ()))
+    read = tuple(filter(assets.__contains__, parents))
     if attached and attached in parents and attached not in assets:
         return ()
     if node.test_metadata is None or len(read) < 2:

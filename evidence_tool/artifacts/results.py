@@ -1,7 +1,7 @@
 """run_results.json as an invocation."""
 
 import hashlib
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -175,8 +175,10 @@ def _add_results(raws: list[_Result], invocation: Invocation, manifest: Manifest
 
 def _result(raw: _Result, outcomes: dict[str, Outcome], invocation: Invocation) -> Result:
     timing, status = raw.timing, str(raw.status)
-    finished = utc((timing and timing[-1].completed_at) or invocation.finished)
-    started = utc((timing and timing[0].started_at) or finished)
+    finished = (timing and timing[-1].completed_at) or invocation.finished
+    started = (timing and timing[0].started_at) or finished
+    if not (started.tzinfo is finished.tzinfo is UTC):
+        started, finished = utc(started), utc(finished)
     outcome = outcomes.get(status) or outcomes.get(status.lower(), "unknown")
     return Result(outcome, started if started < finished else finished, finished)
 

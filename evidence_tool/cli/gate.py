@@ -17,6 +17,7 @@ from evidence_tool.cli.options import (
 )
 from evidence_tool.cli.output import answer_no_unless, say, show
 from evidence_tool.cli.remote import Place, call, place_options, require_local
+from evidence_tool.common.collector import before_exit
 from evidence_tool.datasets import gate as gating
 from evidence_tool.datasets import waivers
 from evidence_tool.render.datasets import answers_text, recalled_text, waiting_text, waiver_text
@@ -115,6 +116,7 @@ def waive(
 @click.option("--lift", is_flag=True, help="The recall was a false alarm: free it, and its descendants.")
 @json_option
 @place_options
+@before_exit()
 def recall(place: Place, asset: str, partition: str | None, reason: str, lift: bool, as_json: bool) -> None:
     """Mark released data as bad, and shut all that was built from it.
 

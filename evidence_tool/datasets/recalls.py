@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from evidence_tool.common import partitions
-from evidence_tool.common.collector import collector_paused
+from evidence_tool.common.collector import collector_paused, keep
 from evidence_tool.common.errors import EvidenceError
 from evidence_tool.common.times import stamp
 from evidence_tool.datasets.readers import Readers
@@ -79,6 +79,7 @@ def recall(
                 # First to mark or remove the bad copies, and at the end to copy the good rows.
                 promote = workspace.command("promote")
                 result.commands = [promote, *result.commands, promote]
+    keep(ledger.evaluator)
     return result
 
 

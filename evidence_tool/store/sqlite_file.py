@@ -19,8 +19,9 @@ _RECOVERY_SECONDS = 10  # all that a reader waits for: the repair of the log aft
 _REMEDY = "Check --store, its permissions and the free space."
 
 # These bind as they are. Untold, the driver finds that out anew each time: a third of an insert's time.
-for _kind in (NoneType, bool, bytes):
-    sqlite3.register_adapter(_kind, lambda value: value)
+sqlite3.register_adapter(NoneType, {None: None}.get)
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(bytes, bytes)
 
 
 class SqliteFile(Database):

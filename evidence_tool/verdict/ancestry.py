@@ -48,11 +48,13 @@ class Graph:
         }
         self._positions = {asset: position for position, asset in enumerate(parents_first(live))}
 
-    def link(self, asset: str, parents: Iterable[str]) -> None:
+    def link(self, asset: str, parents: list[str]) -> None:
         """Add parents that have only now come to light."""
         known = self.parents.get(asset)
-        for parent in parents if known is not None else ():
-            if known is not None and (parent := self._heirs.get(parent, parent)) not in known:
+        if known is None or known == parents:
+            return
+        for parent in parents:
+            if (parent := self._heirs.get(parent, parent)) not in known:
                 self.parents[asset] = known = [*known, parent]
                 self.children.setdefault(parent, []).append(asset)
 

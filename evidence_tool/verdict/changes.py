@@ -80,5 +80,8 @@ def seen_through(view: Definition, lookback: Lookback, changes: Iterable[Change]
 
 def merged(changes: Iterable[Change]) -> list[Change]:
     """One for each invocation and set of keys, so that a long chain of views does not pile them up."""
-    latest = {(change.origin or change.at, change.keys): change for change in sorted(changes)}
+    latest: dict[object, Change] = {}
+    for change in changes:
+        if change.at > latest.setdefault(alike := (change.origin or change.at, change.keys), change).at:
+            latest[alike] = change
     return sorted(latest.values())

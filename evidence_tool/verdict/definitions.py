@@ -87,7 +87,7 @@ def define_project(project: Project, rules: Sequence[Rule]) -> dict[str, Definit
     checks_read: dict[str, list[str]] = defaultdict(list)
     for check in project.checks.values():
         for owner in check.owners if check.kind not in (UNIT, FRESHNESS) else ():
-            checks_read[owner] += check.reads
+            checks_read[owner].extend(check.reads)
     return {
         asset.id: _define(asset, project, policy_for(asset, rules), checks_read.get(asset.id))
         for asset in project.assets.values()

@@ -1,7 +1,6 @@
 """How a run's manifest changes the definitions on record: new, retired and renamed assets, and moves."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -64,21 +63,19 @@ def _retire_missing(
 
 def _link_sources(updated: dict[str, Definition]) -> None:
     """A source whose table is a model's, as in another project, shows that model's rows."""
-    builders: dict[str, list[str]] = defaultdict(list)
-    for definition in updated.values():
-        if definition.dataset.has_build and definition.dataset.relation and not definition.retired:
-            builders[_relation(definition)].append(definition.id)
     sources = sorted(asset for asset, definition in updated.items() if definition.dataset.kind == "source")
-    parents = {asset: list(definition.reads) for asset, definition in updated.items()} | {
-        asset: [] for asset in sources
-    }
+    builders: dict[str, list[str]] = {_relation(updated[asset]): [] for asset in sources}
+    parents: dict[str, Iterable[str]] = {}
+    for asset, definition in updated.items():
+        parents[asset] = () if definition.dataset.kind == "source" else definition.reads
+        relation = _relation(definition)
+        if relation and relation in builders and definition.dataset.has_build and not definition.retired:
+            builders[relation].append(asset)
     for asset in sources:
         source = updated[asset]
         # A model may read its own table as a source.
         linked = [
-            builder
-            for builder in builders.get(_relation(source), ())
-            if asset not in reachable(parents, [builder])
+            builder for builder in builders[_relation(source)] if asset not in reachable(parents, [builder])
         ]
         parents[asset] = linked
         if linked != list(source.reads):

@@ -147,8 +147,8 @@ class _Judgement:
         result = self._result
         if faults:
             self._add_faults(faults)
-        if any(taint.failure.code == EMPTIED for taint in result.faults):
-            inherited = [taint for taint in inherited if taint.failure.code != EMPTIED]  # it says so itself
+            if any(taint.failure.code == EMPTIED for taint in result.faults):  # it says so itself
+                inherited = [taint for taint in inherited if taint.failure.code != EMPTIED]
         if inherited:
             self._add_inherited(inherited)
         if result.evidence:

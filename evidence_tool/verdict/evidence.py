@@ -94,12 +94,17 @@ def evidence_for(question: Question) -> Evidence | None:
     evidence = Evidence(work, attempt, changed_at, rebuilt_at, superseded, results={})
     if own.profile or table.whole.profile:
         _apply_profile(question, evidence)
-    failing = failing_statuses(definition)
     for check_id, result in declared.items():
-        best = _best_result(evidence, own, check_id, result, table.tracks.get(check_id), failing)
-        if best or result.check.kind != UNIT:
-            evidence.results[check_id] = best or _uncounted(result)
-            evidence.unchecked |= not best and _ran_on_earlier_rows(question, result)
+        track = table.tracks.get(check_id)
+        if track and track.warned is None and track.passed == result and declared is own.results:
+            best = result if evidence.counts(result) else None  # the usual case: it is the newest, and passed
+        else:
+            best = _best_result(evidence, own, check_id, result, track, failing_statuses(definition))
+        if best:
+            evidence.results[check_id] = best
+        elif result.check.kind != UNIT:
+            evidence.results[check_id] = _uncounted(result)
+            evidence.unchecked |= _ran_on_earlier_rows(question, result)
     return evidence
 
 
@@ -157,8 +162,6 @@ def _best_result(
 ) -> Result | None:
     """The result that counts, of those that did not fail. Which failures stand is for the faults to say."""
     check = result.check
-    if track and track.warned is None and track.passed == result and own.results.get(check_id) is result:
-        return result if evidence.counts(result) else None  # the usual case: it is the newest, and passed
 
     def counts(candidate: Result | None) -> bool:
         # A result from before the partition's first run cannot have seen its rows.

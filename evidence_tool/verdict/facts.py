@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from evidence_tool.artifacts.model import Changes, Exposure
 from evidence_tool.verdict.definitions import Definition, Reads
 from evidence_tool.verdict.keys import WHOLE
-from evidence_tool.verdict.record import Build, Check, Effect
+from evidence_tool.verdict.record import WROTE, Build, Check, Effect
 
 DAWN, NEVER = datetime(1, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)
@@ -103,7 +103,7 @@ class Work(_AboutAsset, tag="work", kw_only=True):
 
     @property
     def wrote(self) -> bool:
-        return self.build is not None and self.build.wrote
+        return self.build is not None and self.build.outcome in WROTE
 
     @property
     def built_at(self) -> datetime:

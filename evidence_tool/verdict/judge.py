@@ -1,6 +1,7 @@
 """Records: what the evaluator says, as a run is recorded, of each asset and partition that it worked on."""
 
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from evidence_tool.verdict.snapshots import SnapshotLogs, Snapshots
 
 Slot = tuple[str, str]  # an asset, and one of its partitions
 
+_STARTED, _FINISHED = attrgetter("started"), attrgetter("at")
 _ROW_COUNTS = ("output_rows", "actual_rows", "rows", "profiled_rows")
 
 
@@ -77,8 +79,7 @@ class RecordWriter:
             record.failed_ancestors = evaluation.failed_ancestors
         if evaluation.waived_upstream:
             record.waived_ancestors = evaluation.waived_ancestors
-        record.started_at = min([work.started for work in works])
-        record.finished_at = max([work.at for work in works])
+        record.started_at, record.finished_at = min(map(_STARTED, works)), max(map(_FINISHED, works))
         record.relation, record.sample_path = asset.relation, asset.sample_path
         record.model_checksum = attempt.checksum if attempt else asset.checksum  # the code that built it
         record.dbt_invocation_id = evidence.work.invocation

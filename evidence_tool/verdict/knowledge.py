@@ -140,15 +140,14 @@ class Knowledge:
     def facts(
         self, assets: Collection[str], keys: KeyRange | None = None, since: datetime = DAWN
     ) -> dict[str, list[AssetFact]]:
-        """By asset, with those of its former ids. Of two records of one invocation, the later stands."""
+        """By asset, with those of its former ids."""
         owners = {alias: asset for asset in assets for alias in (*self.definition(asset).former_ids, asset)}
-        found: dict[str, dict[object, AssetFact]] = {asset: {} for asset in assets}
-        unsaved = [fact for owner in owners if owner in self._unsaved for fact in self._unsaved[owner]]
-        for facts in (self.source.facts(owners, keys, since) if owners else (), unsaved):
-            for fact in facts:
-                own = found[owners[fact.asset]]
-                own[(fact.invocation, fact.keys) if isinstance(fact, Work) else len(own)] = fact
-        return {asset: list(facts.values()) for asset, facts in found.items()}
+        found: dict[str, list[AssetFact]] = {asset: [] for asset in assets}
+        for fact in self.source.facts(owners, keys, since) if owners else ():
+            found[owners[fact.asset]].append(fact)
+        for alias, asset in owners.items():
+            found[asset] += self._unsaved.get(alias, ())
+        return {asset: _standing(facts) if len(facts) > 1 else facts for asset, facts in found.items()}
 
     def by_key(self, asset: str, key: str) -> FactsByKey:
         known = self._by_key.get(asset)
@@ -252,6 +251,14 @@ class Knowledge:
         ):
             found: Mapping[str, Definition] = self.source.definitions(missing)
             self._definitions.update((key, found.get(key)) for key in missing)
+
+
+def _standing(facts: list[AssetFact]) -> list[AssetFact]:
+    """Of two records of one invocation, the later stands."""
+    found: dict[object, AssetFact] = {}
+    for fact in facts:
+        found[(fact.invocation, fact.keys) if isinstance(fact, Work) else len(found)] = fact
+    return list(found.values())
 
 
 def _end_of(key: str) -> str:

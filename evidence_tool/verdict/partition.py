@@ -137,6 +137,8 @@ class PartitionFacts(Struct, omit_defaults=True, gc=False):
 class FactsByKey:
     """Some of one asset's facts, by the partitions that they name."""
 
+    __slots__ = ("_at", "_inside")
+
     def __init__(self, facts: Iterable[AssetFact]) -> None:
         self._at: dict[str, list[AssetFact]] = {}
         self._inside: dict[str, list[str]] | None = None

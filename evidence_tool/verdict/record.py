@@ -3,6 +3,7 @@
 import hashlib
 import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -16,6 +17,8 @@ Status = Literal["passed", "warning", "skipped", "failed"]
 Decision = Literal["release", "continue_with_note", "dry_run_only", "block"]
 Effect = Literal["none", "note", "block", "fail"]
 Scope = Literal["partition", "table"]
+
+WROTE = ("success", "warn")  # the outcomes of a build that finished writing the table
 
 _UNSAFE = re.compile(r"[^a-z0-9_-]+")
 
@@ -55,8 +58,7 @@ class Build(Struct, omit_defaults=True, gc=False):
 
     @property
     def wrote(self) -> bool:
-        """Whether dbt finished writing the table."""
-        return self.outcome in ("success", "warn")
+        return self.outcome in WROTE
 
 
 class Ancestor(Struct, frozen=True, order=True, gc=False):
@@ -114,5 +116,9 @@ class Record(Struct, kw_only=True, gc=False):
 def report_path(run_id: str, asset_key: str, partition_key: str) -> str:
     """The record's place in the store. The digest keeps apart names that the safe letters would not."""
     digest = hashlib.sha256(f"{asset_key}\0{partition_key}".encode()).hexdigest()[:12]
-    asset, partition = _UNSAFE.sub("_", asset_key.lower()), _UNSAFE.sub("_", partition_key.lower())
-    return f"{run_id}/{asset[:64]}--{partition[:24]}--{digest}.json"
+    return f"{run_id}/{_safe(asset_key)[:64]}--{_safe(partition_key)[:24]}--{digest}.json"
+
+
+@lru_cache(maxsize=1024)
+def _safe(name: str) -> str:
+    return _UNSAFE.sub("_", name.lower())

@@ -122,7 +122,9 @@ class Timeline:
 
     def _note_reads(self, reads: Reads) -> None:
         known = self._state.ever_read
-        known += [parent for parent in reads if parent not in known]
+        for parent in reads:
+            if parent not in known:
+                known.append(parent)
 
     def _results(self, work: Work, at: datetime) -> None:
         state, definition = self._state, self._definition

@@ -123,9 +123,9 @@ class _Update:
             steps = steps_of(facts, changes, failing_statuses(definition))
             if state.newest > DAWN or state.has_taints:  # otherwise it is as good as new
                 knowledge.replace_state(asset, state := TableState())
-            state.drifts = definition.changes in ("source", "unknown") or any(
-                knowledge.state(parent).drifts for parent in parents
-            )
+            state.drifts = definition.changes in ("source", "unknown")
+            for parent in parents:
+                state.drifts |= knowledge.state(parent).drifts
         state.identity, self._changes[asset] = identity, changes
         Timeline(state, definition, knowledge).advance(steps)
         self._graph.link(asset, state.ever_read)
@@ -171,11 +171,12 @@ class _Update:
         return changes, identity
 
     def _history(self, asset: str) -> list[AssetFact]:
+        is_next = asset in self._to_fetch[-1:]
         if asset not in self._histories:
-            coming = {asset, *self._to_fetch[-_ASSETS_AT_ONCE:]} if asset in self._to_fetch[-1:] else {asset}
+            coming = self._to_fetch[-_ASSETS_AT_ONCE:] if is_next else [asset]
             self._knowledge.forget_facts()
             self._histories |= self._knowledge.facts(coming)
-        if asset in self._to_fetch[-1:]:
+        if is_next:
             self._to_fetch.pop()
         facts = self._histories.pop(asset)
         self._knowledge.keep_facts(asset, facts)

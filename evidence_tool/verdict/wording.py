@@ -160,7 +160,7 @@ def settled_reason(evaluation: Evaluation) -> str:
 def why(record: Judged) -> str:
     """The worst finding, in one line."""
     if record.status == "passed":
-        return count(sum(check.status == "passed" for check in record.checks), "check") + " passed"
+        return count([check.status for check in record.checks].count("passed"), "check") + " passed"
     code = record.reason_codes[0]
     lines = describe_reason(record, code)
     more = f" (and {len(lines) - 1} more)" if len(lines) > 1 else ""
