@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -31,3 +32,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws constants from the modules imported so far, which depends on the order of the tests.
 providers._get_local_constants = lambda: providers._local_constants
+
+# The slowest files of `make test-integration`. If one starts last, the other worker waits for it.
+_SLOWEST = (
+    "warehouse/test_promotion_engines.py",
+    "dbt_package/test_engines.py",
+    "runs/test_promote.py",
+    "warehouse/test_profile_engines.py",
+    "dbt_package/test_versions.py",
+    "warehouse/test_promotion_postgres.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(_SLOWEST)}
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))

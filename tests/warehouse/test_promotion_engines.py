@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-import psycopg
 import pytest
 
+from tests.support.postgres import administer
 from tests.support.tools import ROOT
 from tests.warehouse.harness import Site
 from tests.warehouse.nights import AWKWARD, D1, D2, D3, D4, play
@@ -33,10 +33,12 @@ duckdb.connect = lambda **options: connect(**options).execute("attach 'comments.
 """
 
 
-def act_as_redshift(folder, port):
+def act_as_redshift(folder, request):
     """Gives PostgreSQL Redshift's macros, but for the one that depends on its driver, and its functions."""
-    with psycopg.connect(f"postgresql://evidence@127.0.0.1:{port}/postgres") as connection:
-        connection.execute(REDSHIFT_FUNCTIONS)
+    url = f"postgresql://evidence@127.0.0.1:{request.getfixturevalue('postgres_port')}/postgres"
+    administer(url, REDSHIFT_FUNCTIONS)
+    # Later tests of PostgreSQL itself must not find them.
+    request.addfinalizer(lambda: administer(url, "drop function farmFingerprint64, convert_timezone cascade"))
     sql = "".join(path.read_text() for path in ROOT.glob("macros/*/engines/redshift.sql"))
     (folder / "macros").mkdir()
     (folder / "macros/as_redshift.sql").write_text(
@@ -51,7 +53,7 @@ def act_as_redshift(folder, port):
 def nights(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "redshift":
-        act_as_redshift(folder, request.getfixturevalue("postgres_port"))
+        act_as_redshift(folder, request)
     engine = request.getfixturevalue(f"{request.param.replace('redshift', 'postgres')}_engine")
     if request.param == "trino":
         engine = replace(engine, output=engine.output | {"database": "iceberg"})
