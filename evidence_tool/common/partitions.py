@@ -37,13 +37,18 @@ class Period(NamedTuple):
 
     @property
     def end(self) -> datetime:
-        return self.shifted(1).start
+        return _end_of(self)
 
     def shifted(self, steps: int) -> "Period":
         if self.grain in ("day", "hour"):
             return Period(self.grain, self.start + timedelta(**{f"{self.grain}s": steps}))
         months = self.start.year * 12 + self.start.month - 1 + steps * (12 if self.grain == "year" else 1)
         return Period(self.grain, self.start.replace(year=months // 12, month=months % 12 + 1))
+
+
+@lru_cache(maxsize=1 << 14)
+def _end_of(period: Period) -> datetime:
+    return period.shifted(1).start
 
 
 def period_at(moment: datetime, grain: Grain) -> Period:

@@ -81,8 +81,8 @@ class SqliteFile(Database):
         return self._writer.connect()
 
     def try_lock(self, db: Connection, seconds: float) -> bool:
-        # Most rows are of about 1 KB, and would leave a quarter of each 4 KiB page empty.
-        settings = "PRAGMA page_size = 16384", "PRAGMA journal_mode = WAL"
+        # A run adds to a page of each index for each asset, and the default cache holds only 500 pages.
+        settings = "PRAGMA cache_size = -32768", "PRAGMA journal_mode = WAL"
         return _once_free(db, seconds, *settings, "BEGIN IMMEDIATE")
 
     @contextmanager
