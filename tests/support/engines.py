@@ -1,8 +1,6 @@
 """Each warehouse that dbt can reach here, as a fixture: `trino_engine.project(folder).dbt("build")`."""
 
-import shutil
 import subprocess
-import tempfile
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -62,11 +60,8 @@ def postgres_engine(postgres_port):
 @pytest.fixture(scope="module")
 def postgres9_engine():
     """PostgreSQL 9.6, which is as strict as Redshift about strings with no type."""
-    with tempfile.TemporaryDirectory() as folder:
-        # A copy, since under root the server runs as a user who may have no way into the checkout.
-        shutil.copytree(env_bin("postgres9").parent, folder, symlinks=True, dirs_exist_ok=True)
-        with running_postgres(Path(folder) / "bin") as port:
-            yield _postgres(port)
+    with running_postgres(env_bin("postgres9")) as port:
+        yield _postgres(port)
 
 
 @pytest.fixture(scope="session")

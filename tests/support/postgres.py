@@ -39,7 +39,10 @@ def running_postgres(programs=None, standby_of=None):
 
         def run(program, *args):
             command = [programs / program, "-D", f"{folder}/data", *args]
-            subprocess.run(command, user=_OWNER, cwd=folder, check=True, capture_output=True)
+            done = subprocess.run(
+                command, user=_OWNER, cwd=folder, check=False, capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stderr
 
         if standby_of:  # which never follows its primary, and so lags for ever
             run("pg_basebackup", "-h", "127.0.0.1", "-p", str(standby_of), "-U", "evidence", "-Nc", "fast")
