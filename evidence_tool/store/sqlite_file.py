@@ -18,7 +18,7 @@ _SLICE_SECONDS = 0.2  # SQLite ignores Ctrl-C while it waits, so it waits a litt
 _RECOVERY_SECONDS = 10  # all that a reader waits for: the repair of the log after a crash
 _REMEDY = "Check --store, its permissions and the free space."
 
-# These bind as they are. Untold, the driver finds that out anew each time: a third of an insert's time.
+# Without these, the driver searches for an adapter for each value, which takes a third of an insert's time.
 sqlite3.register_adapter(NoneType, {None: None}.get)
 sqlite3.register_adapter(bool, int)
 sqlite3.register_adapter(bytes, bytes)
